@@ -1,0 +1,118 @@
+//! Exact derivatives, as expressions.
+
+use super::{Args, Binary, Expr, Op, Unary, reachable_through};
+use crate::special::LN_SQRT_TAU;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+impl<'g> Expr<'g> {
+    /// Reverse-mode differentiation. For each node that `is_leaf` accepts, the derivative in it
+    /// of Σ seed × value over `outputs`, which are (value, seed) pairs.
+    pub fn gradient(outputs: &[(Self, Self)], is_leaf: impl Fn(Self) -> bool) -> Vec<(Self, Self)> {
+        let values: Vec<Self> = outputs.iter().map(|&(value, _)| value).collect();
+        let mut nodes = reachable_through(&values, |node| node.is_random() && !is_leaf(node));
+        let mut active = FxHashSet::default();
+        nodes.retain(|&node| {
+            (is_leaf(node) || node.args().iter().any(|a| active.contains(a))) && active.insert(node)
+        });
+
+        let mut shares: FxHashMap<Self, Args> = FxHashMap::default();
+        for &(value, seed) in outputs {
+            shares.entry(value).or_default().push(seed);
+        }
+        let mut gradient = Vec::new();
+        for &node in nodes.iter().rev() {
+            let Some(parts) = shares.remove(&node) else { continue };
+            let adjoint = node.graph.sum(&parts);
+            if is_leaf(node) {
+                gradient.push((node, adjoint));
+                continue;
+            }
+            for (position, arg) in node.args().into_iter().enumerate() {
+                if active.contains(&arg) {
+                    shares.entry(arg).or_default().extend(node.pull_back(position, adjoint));
+                }
+            }
+        }
+        gradient.retain(|(_, derivative)| !derivative.is(0.0));
+        gradient
+    }
+
+    /// The share of `adjoint` that flows to one argument.
+    fn pull_back(self, position: usize, adjoint: Self) -> Option<Self> {
+        let partial = match (self.op(), position) {
+            (Op::Sum, _) => return Some(adjoint),
+            (Op::Select, 1) => return Some(self.arg(0).select(adjoint, 0.0)),
+            (Op::Select, 2) => return Some(self.arg(0).select(0.0, adjoint)),
+            (Op::Binary(Binary::Weigh), 1) => return Some(adjoint.weigh(self.arg(0))),
+            (Op::LogSumExp, _) => (self.arg(position) - self).exp(),
+            (Op::Unary(function), _) => unary(function, self.arg(0), self)?,
+            (Op::Binary(function), _) => binary(function, position, self.arg(0), self.arg(1), self)?,
+            (Op::Incomplete(function, None), _) => {
+                self.graph.build(Op::Incomplete(function, Some(position as u8)), &self.args())
+            }
+            _ => return None,
+        };
+        // A branch that is not taken has a zero adjoint, and may have a NaN partial.
+        Some(adjoint.weigh(partial))
+    }
+}
+
+/// dy/dx where y = function(x); nothing for a step function.
+fn unary<'g>(function: Unary, x: Expr<'g>, y: Expr<'g>) -> Option<Expr<'g>> {
+    use Unary::*;
+    let ln_normal_density = |z: Expr<'g>| -0.5 * z.square() - LN_SQRT_TAU;
+    Some(match function {
+        Exp => y,
+        ExpM1 => y + 1.0,
+        Ln => x.recip(),
+        Ln1p => (1.0 + x).recip(),
+        Ln1mExp => -(-x).exp_m1().recip(),
+        Softplus => x.logistic(),
+        Logistic => y * (-x).logistic(),
+        NormalCdf => ln_normal_density(x).exp(),
+        LnNormalCdf => (ln_normal_density(x) - y).exp(),
+        NormalQuantileOfLn => (x - ln_normal_density(y)).exp(),
+        LnGamma => x.digamma(),
+        Abs => x.signum(),
+        Cbrt => (3.0 * y.square()).recip(),
+        Sin => x.cos(),
+        Cos => -x.sin(),
+        Tan => 1.0 + y.square(),
+        Asin => (1.0 - x.square()).pow(-0.5),
+        Acos => -(1.0 - x.square()).pow(-0.5),
+        Atan => (1.0 + x.square()).recip(),
+        Sinh => x.cosh(),
+        Cosh => x.sinh(),
+        Tanh => 1.0 - y.square(),
+        Asinh => (x.square() + 1.0).pow(-0.5),
+        Acosh => (x.square() - 1.0).pow(-0.5),
+        Atanh => (1.0 - x.square()).recip(),
+        Possible => x.constant(1.0),
+        Digamma => unreachable!("only first derivatives hold a digamma"),
+        Signum | Floor | Ceil | Round | Trunc => return None,
+    })
+}
+
+/// The derivative of y = function(a, b) in the argument at `position`.
+fn binary<'g>(function: Binary, position: usize, a: Expr<'g>, b: Expr<'g>, y: Expr<'g>) -> Option<Expr<'g>> {
+    use Binary::*;
+    Some(match (function, position) {
+        (Mul | Weigh, 0) => b,
+        (Mul | Weigh, _) => a,
+        (Div, 0) => b.recip(),
+        (Div, _) => -y * b.recip(),
+        (Pow, 0) => b * a.pow(b - 1.0),
+        (Pow, _) => y.weigh(a.ln()),
+        (Rem, 0) => a.constant(1.0),
+        (Rem, _) => -(a / b).trunc(),
+        (Min, 0) => a.less_or_equal(b),
+        (Min, _) => b.less(a),
+        (Max, 0) => b.less_or_equal(a),
+        (Max, _) => a.less(b),
+        (Atan2, 0) => b / (a.square() + b.square()),
+        (Atan2, _) => -a / (a.square() + b.square()),
+        (LnRising, 0) => (a + b).digamma() - a.digamma(),
+        (LnRising, _) => (a + b).digamma(),
+        (Less | LessOrEqual | Equal | Seam | Within | Agree, _) => return None,
+    })
+}

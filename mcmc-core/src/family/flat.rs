@@ -1,0 +1,14 @@
+//! Improper priors, whose density is 1.
+
+use super::toolkit::*;
+
+const SIGNATURES: &[Signature] = &[Signature::plain(&[])];
+
+pub static FLAT: Family =
+    Family { name: "Flat", signatures: SIGNATURES, law: Law { is_proper: false, ..Law::real(|x, _| x.constant(0.0)) } };
+
+pub static HALF_FLAT: Family = Family {
+    name: "HalfFlat",
+    signatures: SIGNATURES,
+    law: Law { is_proper: false, ..Law::non_negative(|x, _| x.constant(0.0)) },
+};

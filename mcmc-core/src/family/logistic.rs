@@ -1,0 +1,20 @@
+//! The logistic: P(X ≤ x) = 1/(1 + exp(−z)), where z = (x − location)/scale.
+
+use super::toolkit::*;
+
+pub static LOGISTIC: Family = Family {
+    name: "Logistic",
+    signatures: LOCATION_SCALE,
+    law: Law {
+        tails: Some(|x, a| standard_tails(standardised(x, a))),
+        draw: Some(|g, a| a[0] + a[1] * g.noise(Noise::Uniform, &[]).logit()),
+        ..Law::real(|x, a| {
+            let z = standardised(x, a);
+            z - 2.0 * z.softplus() - a[1].ln()
+        })
+    },
+};
+
+pub(super) fn standard_tails(z: Expr<'_>) -> Tails<'_> {
+    Tails { below: -(-z).softplus(), above: -z.softplus() }
+}

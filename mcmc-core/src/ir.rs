@@ -1,0 +1,289 @@
+//! A model as the macro hands it to the runtime: loops, and statements of scalar expressions.
+//!
+//! Helper functions, plain `let`s, arrays as values and the spellings of families are gone. The
+//! types are generic over how an expression is held: as an [`Expr`], or as a number when encoded.
+
+use crate::expr::{Expr, Graph, Interval, Op, reachable};
+use serde::{Deserialize, Serialize};
+
+/// A whole model.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Model<E> {
+    /// The names of the data fields, and then of the constants that the model borrows from Rust.
+    pub fields: Vec<String>,
+    pub variables: Vec<Variable>,
+    pub scopes: Vec<Scope<E>>,
+    pub statements: Vec<Statement<E>>,
+}
+
+/// The type of a scalar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Kind {
+    Bool,
+    Integer,
+    Real,
+}
+
+/// A scalar or an array whose elements `~` and `let` statements define.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    pub name: String,
+    /// The number of indices.
+    pub rank: usize,
+    pub kind: Kind,
+    /// Bounds on every element.
+    pub bounds: Interval,
+    /// Whether any element depends on an unknown.
+    pub is_random: bool,
+    pub is_recorded: bool,
+    /// Whether every innermost row sums to 1.
+    pub is_simplex: bool,
+}
+
+/// A block of statements.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scope<E> {
+    pub parent: Option<usize>,
+    /// How the user wrote its head.
+    pub text: String,
+    pub control: Control<E>,
+}
+
+/// How often a block runs. It depends on data alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Control<E> {
+    Loop { counter: u32, from: E, to: E },
+    When(E),
+}
+
+/// One statement, about one scalar each time that it runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Statement<E> {
+    pub scope: Option<usize>,
+    /// How the user wrote it.
+    pub text: String,
+    pub role: Role<E>,
+    /// What it adds to the log density, where its checks hold.
+    pub density: E,
+    pub checks: Vec<Check<E>>,
+}
+
+/// What a statement defines.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Role<E> {
+    Unknown {
+        variable: usize,
+        index: Vec<E>,
+        prior: Prior<E>,
+    },
+    Let {
+        variable: usize,
+        index: Vec<E>,
+        value: E,
+    },
+    /// A likelihood term, with the element that it observes, if it is one.
+    Evidence {
+        observed: Option<E>,
+    },
+    /// The rest of a statement about vectors: a normalising constant, or checks on an argument.
+    Companion,
+}
+
+/// What updates need to know of a prior besides its density.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Prior<E> {
+    pub measure: Measure,
+    pub low: E,
+    pub high: E,
+    /// Whether the density sums to 1 whatever it is conditioned on.
+    pub is_normalised: bool,
+    /// A draw from the density, or if that is not normalised, from something like it.
+    pub draw: Option<E>,
+}
+
+/// What a density is taken against.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Measure {
+    Continuous,
+    Counting,
+    /// The innermost loop runs over the parts of one simplex.
+    Simplex,
+}
+
+/// A condition for a statement's density to be more than zero.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check<E> {
+    pub holds: E,
+    pub fault: Fault,
+    /// The value that is tested, and how it was written.
+    pub subject: (String, E),
+    /// The end of the sentence "`subject` = 3 is ...".
+    pub complaint: String,
+    /// The family's arguments, to show beside the complaint.
+    pub arguments: Vec<(String, E)>,
+}
+
+/// Why a check may fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Fault {
+    /// A value that its distribution cannot produce.
+    Support,
+    /// An argument that its family does not accept.
+    Domain,
+    /// An argument that is NaN, which spoils the density with no help from the check.
+    Invalid,
+    /// An equation, such as a sum of 1. It holds everywhere or almost nowhere, so it is tested
+    /// once, at the start.
+    Identity,
+}
+
+impl<'g> Statement<Expr<'g>> {
+    /// The log density: −∞ outside the support, and NaN outside an argument's domain.
+    pub fn checked_density(&self) -> Expr<'g> {
+        checked(self.density, self.checks.iter().map(|check| (check.holds, check.fault)))
+    }
+}
+
+/// `density`, plus a term for each condition that is 0 where it holds.
+pub fn checked<'g>(density: Expr<'g>, checks: impl Iterator<Item = (Expr<'g>, Fault)>) -> Expr<'g> {
+    let walls = checks.filter_map(|(holds, fault)| match fault {
+        Fault::Support => Some(holds.select(0.0, f64::NEG_INFINITY)),
+        Fault::Domain => Some(holds.select(0.0, f64::NAN)),
+        Fault::Invalid | Fault::Identity => None,
+    });
+    density.graph().sum(&walls.chain([density]).collect::<Vec<_>>())
+}
+
+impl<E> Model<E> {
+    /// The scopes around `scope` and then itself.
+    pub fn path(&self, scope: Option<usize>) -> Vec<usize> {
+        let mut path: Vec<usize> = std::iter::successors(scope, |&s| self.scopes[s].parent).collect();
+        path.reverse();
+        path
+    }
+
+    /// The statements that define elements of a variable.
+    pub fn definitions(&self, variable: usize) -> impl Iterator<Item = (usize, &Statement<E>)> {
+        let defines = move |s: &Statement<E>| s.role.defines().is_some_and(|(v, _)| v == variable);
+        self.statements.iter().enumerate().filter(move |(_, s)| defines(s))
+    }
+}
+
+impl<E> Role<E> {
+    /// The variable and the index of the element that this defines.
+    pub fn defines(&self) -> Option<(usize, &[E])> {
+        match self {
+            Self::Unknown { variable, index, .. } | Self::Let { variable, index, .. } => {
+                Some((*variable, index))
+            }
+            Self::Evidence { .. } | Self::Companion => None,
+        }
+    }
+}
+
+impl<'g> Prior<Expr<'g>> {
+    /// The ends of the support, with the furthest that it can go in place of one that moves.
+    pub fn fixed_ends(&self) -> [Expr<'g>; 2] {
+        let fixed = |end: Expr<'g>, furthest| if end.is_random() { end.constant(furthest) } else { end };
+        [fixed(self.low, self.low.bounds().low), fixed(self.high, self.high.bounds().high)]
+    }
+}
+
+impl<E: Copy> Prior<E> {
+    /// The same with each expression replaced.
+    pub fn map<T>(&self, f: &mut impl FnMut(E) -> T) -> Prior<T> {
+        let Self { measure, is_normalised, .. } = *self;
+        Prior { measure, is_normalised, low: f(self.low), high: f(self.high), draw: self.draw.map(f) }
+    }
+}
+
+impl<E: Copy> Statement<E> {
+    /// The same with each expression replaced.
+    pub fn map<T>(&self, f: &mut impl FnMut(E) -> T) -> Statement<T> {
+        let index: Vec<T> =
+            self.role.defines().map_or(&[][..], |(_, index)| index).iter().map(|&e| f(e)).collect();
+        let role = match self.role {
+            Role::Unknown { variable, ref prior, .. } => {
+                Role::Unknown { variable, index, prior: prior.map(f) }
+            }
+            Role::Let { variable, value, .. } => Role::Let { variable, index, value: f(value) },
+            Role::Evidence { observed } => Role::Evidence { observed: observed.map(&mut *f) },
+            Role::Companion => Role::Companion,
+        };
+        let checks = self.checks.iter().map(|check| Check {
+            holds: f(check.holds),
+            fault: check.fault,
+            subject: (check.subject.0.clone(), f(check.subject.1)),
+            complaint: check.complaint.clone(),
+            arguments: check.arguments.iter().map(|(name, e)| (name.clone(), f(*e))).collect(),
+        });
+        let checks = checks.collect();
+        Statement { scope: self.scope, text: self.text.clone(), role, density: f(self.density), checks }
+    }
+}
+
+impl<E: Copy> Model<E> {
+    /// The same with each expression replaced.
+    pub fn map<T>(&self, f: &mut impl FnMut(E) -> T) -> Model<T> {
+        let scopes = self.scopes.iter().map(|scope| Scope {
+            parent: scope.parent,
+            text: scope.text.clone(),
+            control: match scope.control {
+                Control::Loop { counter, from, to } => Control::Loop { counter, from: f(from), to: f(to) },
+                Control::When(condition) => Control::When(f(condition)),
+            },
+        });
+        let scopes = scopes.collect();
+        let statements = self.statements.iter().map(|statement| statement.map(f)).collect();
+        Model { fields: self.fields.clone(), variables: self.variables.clone(), scopes, statements }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct EncodedNode {
+    op: Op,
+    args: Vec<usize>,
+    /// The bounds and randomness of a leaf, which cannot be worked out again.
+    facts: Option<(Interval, bool)>,
+}
+
+impl<'g> Model<Expr<'g>> {
+    /// Every expression that the model holds directly.
+    pub fn roots(&self) -> Vec<Expr<'g>> {
+        let mut roots = Vec::new();
+        self.map(&mut |root| roots.push(root));
+        roots
+    }
+
+    /// The model as bytes, which cost a user's build far less than the equivalent code.
+    pub fn encode(&self) -> Vec<u8> {
+        let nodes = reachable(&self.roots());
+        let mut number = |node: Expr<'g>| nodes.partition_point(|&other| other < node);
+        let encoded = nodes.iter().map(|node| EncodedNode {
+            op: node.op(),
+            args: node.args().into_iter().map(number).collect(),
+            facts: matches!(node.op(), Op::Counter(_) | Op::Element(_))
+                .then(|| (node.bounds(), node.is_random())),
+        });
+        postcard::to_allocvec(&(encoded.collect::<Vec<_>>(), self.map(&mut number)))
+            .expect("plain data can be encoded")
+    }
+
+    /// Reads what [`encode`](Self::encode) wrote.
+    pub fn decode(bytes: &[u8], graph: &'g Graph) -> Self {
+        let (encoded, model): (Vec<EncodedNode>, Model<usize>) =
+            postcard::from_bytes(bytes).expect("the macro and the runtime are of one version");
+        let mut nodes: Vec<Expr<'g>> = Vec::with_capacity(encoded.len());
+        for EncodedNode { op, args, facts } in encoded {
+            if let Op::Counter(tag) | Op::Noise(_, tag) = op {
+                graph.reserve_tag(tag);
+            }
+            let args: Vec<_> = args.into_iter().map(|a| nodes[a]).collect();
+            nodes.push(match facts {
+                Some((bounds, is_random)) => graph.leaf(op, &args, bounds, is_random),
+                None => graph.build(op, &args),
+            });
+        }
+        model.map(&mut |number| nodes[number])
+    }
+}

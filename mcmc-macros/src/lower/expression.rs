@@ -1,0 +1,396 @@
+//! Lowers operators, indexing, conditions and array literals.
+
+use super::names::Binding;
+use super::{Lowering, Value, fail};
+use crate::syntax::text;
+use mcmc_core::expr::{Binary, Expr, Op};
+use mcmc_core::ir::Kind;
+use syn::{BinOp, Lit, Pat, RangeLimits, Result, Stmt, UnOp};
+
+/// How deeply expressions may nest, counting each operator of a long sum and each helper call.
+const MOST_DEPTH: usize = 512;
+
+/// The ends of a range as written.
+pub struct Ends<'g> {
+    pub from: Option<Expr<'g>>,
+    pub to: Option<Expr<'g>>,
+    pub is_inclusive: bool,
+}
+
+impl<'g> Value<'g> {
+    pub(super) fn real(expr: Expr<'g>) -> Self {
+        Self { expr, kind: Kind::Real }
+    }
+
+    pub(super) fn integer(expr: Expr<'g>) -> Self {
+        Self { expr, kind: Kind::Integer }
+    }
+
+    fn truth(expr: Expr<'g>) -> Self {
+        Self { expr, kind: Kind::Bool }
+    }
+
+    pub(super) fn rank(self) -> usize {
+        std::iter::successors(Some(self.expr), |e| e.is_array().then(|| e.arg(1))).count() - 1
+    }
+}
+
+/// The expression inside any parentheses or `&`.
+pub fn bare(node: &syn::Expr) -> &syn::Expr {
+    match node {
+        syn::Expr::Paren(inner) => bare(&inner.expr),
+        syn::Expr::Group(inner) => bare(&inner.expr),
+        syn::Expr::Reference(inner) => bare(&inner.expr),
+        _ => node,
+    }
+}
+
+/// `base[i][j]` as `base` and its indices.
+pub fn indexed(node: &syn::Expr) -> (&syn::Expr, Vec<&syn::Expr>) {
+    match bare(node) {
+        syn::Expr::Index(outer) if !matches!(bare(&outer.index), syn::Expr::Range(_)) => {
+            let (base, mut indices) = indexed(&outer.expr);
+            indices.push(&outer.index);
+            (base, indices)
+        }
+        base => (base, Vec::new()),
+    }
+}
+
+/// The name that a pattern binds.
+pub fn pattern_name(pattern: &Pat) -> Result<syn::Ident> {
+    match pattern {
+        Pat::Ident(name) => Ok(name.ident.clone()),
+        Pat::Wild(wild) => Ok(wild.underscore_token.into()),
+        Pat::Type(typed) => pattern_name(&typed.pat),
+        _ => fail(pattern, "expected a plain name"),
+    }
+}
+
+/// An `if` between scalars, or between arrays element by element.
+fn choose<'g>(condition: Expr<'g>, then: Expr<'g>, otherwise: Expr<'g>) -> Expr<'g> {
+    if !then.is_array() {
+        return condition.select(then, otherwise);
+    }
+    let (a, b) = (then.length(), otherwise.length());
+    let length = if condition.is_random() { a.agree(b) } else { condition.select(a, b) };
+    condition.graph().array(length, |k| choose(condition, then.at(k), otherwise.at(k)))
+}
+
+/// The item at `position`, by bisection, so that long lists do not nest deeply.
+fn pick<'g>(position: Expr<'g>, first: usize, items: &[Expr<'g>]) -> Expr<'g> {
+    let half = items.len() / 2;
+    if half == 0 {
+        return items[0];
+    }
+    let is_left = position.less((first + half) as f64);
+    choose(is_left, pick(position, first, &items[..half]), pick(position, first + half, &items[half..]))
+}
+
+impl<'g, 's> Lowering<'g, 's> {
+    pub(super) fn value(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        if self.depth == MOST_DEPTH {
+            return fail(
+                node,
+                format!("this nests more than {MOST_DEPTH} deep; use `sum`, or name a part with `let`"),
+            );
+        }
+        self.depth += 1;
+        let value = self.value_at_depth(bare(node));
+        self.depth -= 1;
+        value
+    }
+
+    fn value_at_depth(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        match node {
+            syn::Expr::Lit(literal) => self.literal(&literal.lit),
+            syn::Expr::Index(slice) if matches!(bare(&slice.index), syn::Expr::Range(_)) => self.slice(slice),
+            syn::Expr::Path(_) | syn::Expr::Index(_) => self.indexing(node),
+            syn::Expr::Unary(unary) => match unary.op {
+                UnOp::Neg(_) => {
+                    self.scalar(&unary.expr).map(|x| Value { expr: -x.expr, kind: x.kind.max(Kind::Integer) })
+                }
+                UnOp::Not(_) => Ok(Value::truth(!self.condition(&unary.expr)?)),
+                _ => self.value(&unary.expr),
+            },
+            syn::Expr::Binary(binary) => self.operator(binary),
+            syn::Expr::Cast(cast) => self.cast(cast),
+            syn::Expr::If(choice) => self.choice(choice),
+            syn::Expr::Block(block) => self.block_value(&block.block, Self::value),
+            syn::Expr::Array(list) => self.list(list),
+            syn::Expr::Repeat(repeat) => {
+                let (item, length) = (self.value(&repeat.expr)?, self.extent(&repeat.len)?);
+                Ok(Value { expr: self.graph.array(length, |_| item.expr), ..item })
+            }
+            syn::Expr::Call(call) => self.function(call),
+            syn::Expr::MethodCall(call) => self.method(call),
+            _ => fail(node, "a model has no such expression"),
+        }
+    }
+
+    pub(super) fn scalar(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        let value = self.value(node)?;
+        if value.expr.is_array() {
+            return fail(node, format!("`{}` is an array, where one number is wanted; index it", text(node)));
+        }
+        Ok(value)
+    }
+
+    pub(super) fn vector(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        let value = self.value(node)?;
+        if value.rank() != 1 {
+            return fail(
+                node,
+                format!("a vector is wanted, but `{}` has {} indices", text(node), value.rank()),
+            );
+        }
+        Ok(value)
+    }
+
+    pub(super) fn integer(&mut self, node: &'s syn::Expr) -> Result<Expr<'g>> {
+        let value = self.scalar(node)?;
+        if value.kind == Kind::Real {
+            let advice = "`as usize` drops a fraction, and `div_euclid` divides integers";
+            return fail(node, format!("`{}` is real, where an integer is wanted; {advice}", text(node)));
+        }
+        Ok(value.expr)
+    }
+
+    /// An integer that depends on data alone.
+    pub(super) fn extent(&mut self, node: &'s syn::Expr) -> Result<Expr<'g>> {
+        let value = self.integer(node)?;
+        if value.is_random() {
+            return fail(
+                node,
+                format!("`{}` depends on an unknown, but this must come from the data", text(node)),
+            );
+        }
+        Ok(value)
+    }
+
+    pub(super) fn condition(&mut self, node: &'s syn::Expr) -> Result<Expr<'g>> {
+        if let syn::Expr::Let(test) = bare(node) {
+            return self.is_some(test);
+        }
+        let value = self.scalar(node)?;
+        if value.kind != Kind::Bool {
+            return fail(node, format!("a condition is a `bool`; compare, as in `{} != 0`", text(node)));
+        }
+        Ok(value.expr)
+    }
+
+    /// `let Some(name) = field[i]`, which binds the name in the current scope.
+    fn is_some(&mut self, test: &'s syn::ExprLet) -> Result<Expr<'g>> {
+        let name = match &*test.pat {
+            Pat::TupleStruct(some) if some.path.is_ident("Some") && some.elems.len() == 1 => {
+                pattern_name(&some.elems[0])?
+            }
+            pattern => return fail(pattern, "expected `Some(name)`"),
+        };
+        let (field, index) = self.data_element(&test.expr)?;
+        let source = mcmc_core::expr::Source::Field(field as u32);
+        if !self.fields[field].is_optional || index.len() != self.fields[field].rank {
+            return fail(&test.expr, "`if let` reads one value of a field of `Option`s");
+        }
+        self.bind(&name, Value { expr: self.element(source, &index), kind: self.fields[field].kind });
+        Ok(!self.graph.build(Op::Missing(field as u32), &index))
+    }
+
+    /// `field[i][j]`, as the field and an index that depends on data alone.
+    pub(super) fn data_element(&mut self, node: &'s syn::Expr) -> Result<(usize, Vec<Expr<'g>>)> {
+        let (base, indices) = indexed(node);
+        let source = match base {
+            syn::Expr::Path(path) if path.path.get_ident().is_none_or(|name| self.local(name).is_none()) => {
+                Some(self.source(&path.path, indices.len())?)
+            }
+            _ => None,
+        };
+        let Some(mcmc_core::expr::Source::Field(field)) = source else {
+            return fail(node, format!("`{}` is not a data field or an element of one", text(node)));
+        };
+        if let Some(extra) = indices.get(self.fields[field as usize].rank) {
+            return fail(extra, format!("`{}` has too many indices", text(node)));
+        }
+        Ok((field as usize, indices.into_iter().map(|index| self.extent(index)).collect::<Result<_>>()?))
+    }
+
+    pub(super) fn ends(
+        &mut self,
+        node: &'s syn::Expr,
+        mut end: impl FnMut(&mut Self, &'s syn::Expr) -> Result<Expr<'g>>,
+    ) -> Result<Ends<'g>> {
+        let syn::Expr::Range(range) = bare(node) else {
+            return fail(node, "expected a range, such as `0..n`");
+        };
+        let mut lower =
+            |node: &'s Option<Box<syn::Expr>>| node.as_deref().map(|node| end(self, node)).transpose();
+        let is_inclusive = matches!(range.limits, RangeLimits::Closed(_));
+        Ok(Ends { from: lower(&range.start)?, to: lower(&range.end)?, is_inclusive })
+    }
+
+    /// The first integer of a range, and the one after its last.
+    pub(super) fn span(
+        &mut self,
+        node: &'s syn::Expr,
+        end: fn(&mut Self, &'s syn::Expr) -> Result<Expr<'g>>,
+    ) -> Result<(Expr<'g>, Expr<'g>)> {
+        match self.ends(node, end)? {
+            Ends { from: Some(from), to: Some(to), is_inclusive } => Ok((from, to + f64::from(is_inclusive))),
+            _ => fail(node, "this range needs both its ends"),
+        }
+    }
+
+    fn literal(&self, literal: &Lit) -> Result<Value<'g>> {
+        let (value, kind) = match literal {
+            Lit::Int(int) if int.suffix().starts_with('f') => (int.base10_parse()?, Kind::Real),
+            Lit::Int(int) => (int.base10_parse()?, Kind::Integer),
+            Lit::Float(float) => (float.base10_parse()?, Kind::Real),
+            Lit::Bool(truth) => (f64::from(truth.value), Kind::Bool),
+            _ => return fail(literal, "expected a number"),
+        };
+        Ok(Value { expr: self.graph.constant(value), kind })
+    }
+
+    fn indexing(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        let (base, indices) = indexed(node);
+        let index: Vec<_> = indices.iter().map(|index| self.integer(index)).collect::<Result<_>>()?;
+        let (mut value, used) = match base {
+            syn::Expr::Path(path) => self.named(&path.path, &index)?,
+            _ => (self.value(base)?, 0),
+        };
+        for (&position, tokens) in index.iter().zip(indices).skip(used) {
+            if !value.expr.is_array() {
+                return fail(tokens, format!("`{}` has too many indices", text(node)));
+            }
+            let length = value.expr.length();
+            let checked = position.within(length);
+            if checked.as_constant().is_some_and(f64::is_nan) {
+                return fail(
+                    tokens,
+                    format!("this is outside an array of length {length:?}; indices start at 0"),
+                );
+            }
+            value.expr = value.expr.at(checked);
+        }
+        Ok(value)
+    }
+
+    /// The value of a name, with as many of the indices as it takes directly, and their number.
+    fn named(&mut self, path: &syn::Path, index: &[Expr<'g>]) -> Result<(Value<'g>, usize)> {
+        match path.get_ident().and_then(|name| self.local(name)) {
+            Some(Binding::Value(value)) => return Ok((value, 0)),
+            Some(Binding::Helper(_)) => return fail(path, "this is a function; call it"),
+            None => {}
+        }
+        let source = self.source(path, index.len())?;
+        let (rank, kind) = self.shape(source);
+        let index = &index[..rank.min(index.len())];
+        match self.read_or_impute(source, index) {
+            Some(expr) => Ok((Value { expr, kind }, index.len())),
+            None => fail(path, "this may be missing; `observe` it first, or read it with `if let Some(..)`"),
+        }
+    }
+
+    fn slice(&mut self, slice: &'s syn::ExprIndex) -> Result<Value<'g>> {
+        let whole = self.value(&slice.expr)?;
+        if !whole.expr.is_array() {
+            return fail(&slice.expr, "only an array can be sliced");
+        }
+        let Ends { from, to, is_inclusive } = self.ends(&slice.index, Self::extent)?;
+        let length = whole.expr.length();
+        let from = from.unwrap_or(self.graph.constant(0.0));
+        let to = to.map_or(length, |to| to + f64::from(is_inclusive));
+        Ok(Value { expr: self.graph.array(to - from, |k| whole.expr.at((from + k).within(length))), ..whole })
+    }
+
+    fn operator(&mut self, binary: &'s syn::ExprBinary) -> Result<Value<'g>> {
+        if let BinOp::And(_) | BinOp::Or(_) = binary.op {
+            let (a, b) = (self.condition(&binary.left)?, self.condition(&binary.right)?);
+            return Ok(Value::truth(if matches!(binary.op, BinOp::And(_)) { a.and(b) } else { a.or(b) }));
+        }
+        let (left, right) = (self.scalar(&binary.left)?, self.scalar(&binary.right)?);
+        let (a, b) = (left.expr, right.expr);
+        let number = |expr| Value { expr, kind: left.kind.max(right.kind).max(Kind::Integer) };
+        Ok(match binary.op {
+            BinOp::Add(_) => number(a + b),
+            BinOp::Sub(_) => number(a - b),
+            BinOp::Mul(_) => number(a * b),
+            BinOp::Rem(_) => number(a.binary(Binary::Rem, b)),
+            BinOp::Div(_) => Value::real(a / b),
+            BinOp::Lt(_) => Value::truth(a.less(b)),
+            BinOp::Le(_) => Value::truth(a.less_or_equal(b)),
+            BinOp::Gt(_) => Value::truth(b.less(a)),
+            BinOp::Ge(_) => Value::truth(b.less_or_equal(a)),
+            BinOp::Eq(_) => Value::truth(a.equals(b)),
+            BinOp::Ne(_) => Value::truth(!a.equals(b)),
+            BinOp::BitXor(_) => return fail(binary.op, "for a power, write `.powi(2)` or `.powf(..)`"),
+            _ => return fail(binary.op, "a model has no such operator"),
+        })
+    }
+
+    fn cast(&mut self, cast: &'s syn::ExprCast) -> Result<Value<'g>> {
+        let value = self.scalar(&cast.expr)?;
+        match super::data::scalar_type(&text(&cast.ty)) {
+            Some((Kind::Real, _)) => Ok(Value::real(value.expr)),
+            // A constant may be real although it passes for an integer.
+            Some((Kind::Integer, _)) if value.kind < Kind::Real && value.expr.is_random() => {
+                Ok(Value::integer(value.expr))
+            }
+            Some((Kind::Integer, _)) => Ok(Value::integer(value.expr.trunc())),
+            _ => fail(&cast.ty, "a model casts to `f64` and to the integer types"),
+        }
+    }
+
+    fn choice(&mut self, choice: &'s syn::ExprIf) -> Result<Value<'g>> {
+        let Some((_, otherwise)) = &choice.else_branch else {
+            return fail(choice.if_token, "this `if` needs an `else`");
+        };
+        let (condition, then) = self.scoped(|this| {
+            Ok::<_, syn::Error>((
+                this.condition(&choice.cond)?,
+                this.block_value(&choice.then_branch, Self::value)?,
+            ))
+        })?;
+        let other = self.value(otherwise)?;
+        if then.rank() != other.rank() {
+            return fail(otherwise, "the two branches differ in their number of indices");
+        }
+        Ok(Value { expr: choose(condition, then.expr, other.expr), kind: then.kind.max(other.kind) })
+    }
+
+    /// A block of `let`s that ends in an expression, which `last` lowers.
+    pub(super) fn block_value<T>(
+        &mut self,
+        block: &'s syn::Block,
+        last: impl FnOnce(&mut Self, &'s syn::Expr) -> Result<T>,
+    ) -> Result<T> {
+        let Some((Stmt::Expr(result, None), lets)) = block.stmts.split_last() else {
+            return fail(block, "this block must end in an expression, with no semicolon");
+        };
+        self.scoped(|this| {
+            for statement in lets {
+                let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement else {
+                    return fail(statement, "only `let name = ..;` may come before a block's value");
+                };
+                let value = this.value(&init.expr)?;
+                this.bind(&pattern_name(pat)?, value);
+            }
+            last(this, result)
+        })
+    }
+
+    fn list(&mut self, list: &'s syn::ExprArray) -> Result<Value<'g>> {
+        let values: Vec<_> = list.elems.iter().map(|item| self.value(item)).collect::<Result<_>>()?;
+        let Some(kind) = values.iter().map(|value| value.kind).max() else {
+            return fail(list, "this array is empty");
+        };
+        if values.iter().any(|value| value.rank() != values[0].rank()) {
+            return fail(list, "the items of an array must have the same number of indices");
+        }
+        let items: Vec<_> = values.iter().map(|value| value.expr).collect();
+        Ok(Value {
+            expr: self.graph.array(self.graph.constant(items.len() as f64), |k| pick(k, 0, &items)),
+            kind,
+        })
+    }
+}

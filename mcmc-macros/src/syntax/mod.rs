@@ -1,0 +1,172 @@
+//! Parses the statements of a model. Expressions are Rust's own, and `syn` parses those.
+
+mod text;
+
+pub use text::text;
+
+use proc_macro2::{TokenStream, TokenTree};
+use syn::parse::{ParseStream, Parser};
+use syn::{Error, Expr, Ident, ItemFn, ItemStruct, Result, Token, Visibility, braced, bracketed, token};
+
+/// How deeply brackets may nest.
+const MOST_BRACKETS: usize = 64;
+
+pub struct Source {
+    pub data: ItemStruct,
+    pub statements: Vec<Statement>,
+}
+
+pub struct Statement {
+    /// The statement as written, or for a block, its head.
+    pub text: String,
+    pub form: Form,
+}
+
+pub enum Form {
+    Prior { target: Target, distribution: Expr, is_latent: bool },
+    Observe { left: Expr, distribution: Expr },
+    Let { target: Target, value: Expr, is_public: bool },
+    Factor(Expr),
+    For { counter: Ident, range: Expr, body: Vec<Statement> },
+    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    Helper(ItemFn),
+}
+
+/// `name[i][j]`, on the left of `~` or `=`.
+pub struct Target {
+    pub name: Ident,
+    pub index: Vec<Expr>,
+}
+
+pub fn parse(input: TokenStream) -> Result<Source> {
+    refuse_deep_nesting(input.clone(), 0)?;
+    let source = |input: ParseStream| {
+        let mut data: ItemStruct = input.parse()?;
+        for field in data.fields.iter_mut().filter(|field| matches!(field.vis, Visibility::Inherited)) {
+            field.vis = data.vis.clone();
+        }
+        Ok(Source { data, statements: statements(input)? })
+    };
+    source.parse2(input)
+}
+
+fn refuse_deep_nesting(tokens: TokenStream, depth: usize) -> Result<()> {
+    tokens.into_iter().try_for_each(|token| match token {
+        TokenTree::Group(group) if depth == MOST_BRACKETS => Err(Error::new(
+            group.span_open(),
+            format!("brackets nest more than {MOST_BRACKETS} deep; name the inner part with `let`"),
+        )),
+        TokenTree::Group(group) => refuse_deep_nesting(group.stream(), depth + 1),
+        _ => Ok(()),
+    })
+}
+
+fn statements(input: ParseStream) -> Result<Vec<Statement>> {
+    let mut found = Vec::new();
+    while !input.is_empty() {
+        // Doc comments on statements are for the reader.
+        input.call(syn::Attribute::parse_outer)?;
+        if input.parse::<Option<Token![;]>>()?.is_none() {
+            found.push(statement(input)?);
+        }
+    }
+    Ok(found)
+}
+
+fn block(input: ParseStream) -> Result<Vec<Statement>> {
+    let inner;
+    braced!(inner in input);
+    statements(&inner)
+}
+
+fn statement(input: ParseStream) -> Result<Statement> {
+    if input.peek(Token![fn]) {
+        return Ok(Statement { text: String::new(), form: Form::Helper(input.parse()?) });
+    }
+    if input.parse::<Option<Token![for]>>()?.is_some() {
+        let counter =
+            if input.peek(Token![_]) { input.parse::<Token![_]>()?.into() } else { input.parse()? };
+        input.parse::<Token![in]>()?;
+        let range = input.call(Expr::parse_without_eager_brace)?;
+        let text = format!("for {counter} in {}", text(&range));
+        return Ok(Statement { text, form: Form::For { counter, range, body: block(input)? } });
+    }
+    if input.parse::<Option<Token![if]>>()?.is_some() {
+        let condition = input.call(Expr::parse_without_eager_brace)?;
+        let then = block(input)?;
+        let otherwise = match input.parse::<Option<Token![else]>>()? {
+            Some(_) if input.peek(Token![if]) => vec![statement(input)?],
+            Some(_) => block(input)?,
+            None => Vec::new(),
+        };
+        return Ok(Statement {
+            text: format!("if {}", text(&condition)),
+            form: Form::If { condition, then, otherwise },
+        });
+    }
+    let text = text(&tokens_before(&input.fork(), ';')?);
+    let form = simple_statement(input)?;
+    input.parse::<Token![;]>()?;
+    Ok(Statement { text, form })
+}
+
+fn simple_statement(input: ParseStream) -> Result<Form> {
+    if input.peek(Token![pub]) || input.peek(Token![let]) {
+        let is_public = input.parse::<Option<Token![pub]>>()?.is_some();
+        input.parse::<Token![let]>()?;
+        let target = target(input)?;
+        if input.parse::<Option<Token![:]>>()?.is_some() {
+            input.parse::<syn::Type>()?;
+        }
+        input.parse::<Token![=]>()?;
+        return Ok(Form::Let { target, value: input.parse()?, is_public });
+    }
+    if keyword(input, "factor")? {
+        return Ok(Form::Factor(input.parse()?));
+    }
+    if keyword(input, "observe")? {
+        // An open range would otherwise try to read its end from the tilde.
+        let left = tokens_before(input, '~')?;
+        tilde(input)?;
+        return Ok(Form::Observe { left: syn::parse2(left)?, distribution: input.parse()? });
+    }
+    let is_latent = keyword(input, "latent")?;
+    let target = target(input)?;
+    tilde(input)?;
+    Ok(Form::Prior { target, distribution: input.parse()?, is_latent })
+}
+
+fn tilde(input: ParseStream) -> Result<()> {
+    let advice = if input.peek(Token![<-]) || input.peek(Token![=]) {
+        "expected `~`; to name an expression, write `let name = ..;`"
+    } else {
+        "expected `~` and a distribution"
+    };
+    input.parse::<Option<Token![~]>>()?.map(drop).ok_or_else(|| input.error(advice))
+}
+
+/// Takes `word` if it comes next and is not the name of an unknown.
+fn keyword(input: ParseStream, word: &str) -> Result<bool> {
+    let is_next = input.cursor().ident().is_some_and(|(next, _)| next == word);
+    let is_keyword = is_next && !input.peek2(Token![~]) && !input.peek2(token::Bracket);
+    if is_keyword {
+        input.parse::<Ident>()?;
+    }
+    Ok(is_keyword)
+}
+
+fn target(input: ParseStream) -> Result<Target> {
+    let mut target = Target { name: input.parse()?, index: Vec::new() };
+    while input.peek(token::Bracket) {
+        let inner;
+        bracketed!(inner in input);
+        target.index.push(inner.parse()?);
+    }
+    Ok(target)
+}
+
+/// The tokens up to `stop` or the end of the statement.
+fn tokens_before(input: ParseStream, stop: char) -> Result<TokenStream> {
+    let is_end = || input.cursor().punct().is_some_and(|(next, _)| [stop, ';'].contains(&next.as_char()));
+    std::iter::from_fn(|| (!input.is_empty() && !is_end()).then(|| input.parse::<TokenTree>())).collect()
+}

@@ -1,0 +1,220 @@
+//! Binds a whole statement, and refuses data that the model cannot have produced.
+
+use super::expression::{Attempt, Pass, Stop};
+use super::{Binder, refusal};
+use crate::data::element_name;
+use crate::error::{Problem, Result};
+use crate::store::Values;
+use mcmc_core::expr::{Expr, Op, Source};
+use mcmc_core::ir::{Check, Fault, Measure, Role, Statement};
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+
+/// How far the model reaches into each data field, and what it observes.
+#[derive(Default)]
+pub struct Usage {
+    /// For each of the user's loops, by counter: its scope, and its end unless that varies.
+    loops: FxHashMap<u32, (usize, Option<f64>)>,
+    /// By field and depth.
+    reaches: BTreeMap<(u32, usize), Reach>,
+    observed: FxHashMap<u32, Vec<bool>>,
+}
+
+#[derive(Default)]
+struct Reach {
+    end: f64,
+    /// A loop that indexes the field directly.
+    scope: Option<usize>,
+}
+
+impl Usage {
+    pub fn note_loop(&mut self, counter: u32, scope: usize, end: &Values) {
+        self.loops.insert(counter, (scope, if let Values::Same(end) = end { Some(*end) } else { None }));
+    }
+
+    pub fn note_read(&mut self, source: Source, depth: usize, counter: Option<u32>, end: f64) {
+        let Source::Field(field) = source else { return };
+        let reach = self.reaches.entry((field, depth)).or_default();
+        reach.end = reach.end.max(end);
+        if let Some(&(scope, end)) = counter.and_then(|counter| self.loops.get(&counter)) {
+            // Rows may be padded where the loop's end differs between them.
+            *reach = Reach { end: reach.end.max(end.unwrap_or(f64::INFINITY)), scope: Some(scope) };
+        }
+    }
+}
+
+impl Binder<'_, '_> {
+    /// Refuses a vector that goes on after the loops that index it have ended.
+    pub(super) fn check_usage(&self) -> Result<()> {
+        let mut usage = self.usage.borrow_mut();
+        // A loop that never turns reads nothing, so its reads were not noted.
+        for node in mcmc_core::expr::reachable(&self.model.roots()) {
+            if let (Op::Element(source), Some(Op::Counter(tag))) =
+                (node.op(), node.args().first().map(|first| first.op()))
+            {
+                usage.note_read(source, 0, Some(tag), 0.0);
+            }
+        }
+        for (&(field, depth), reach) in &usage.reaches {
+            let (Some(scope), shape) = (reach.scope, &self.tables[field as usize].shape) else { continue };
+            if depth < shape.rank()
+                && let Some(row) =
+                    (0..shape.count(depth)).find(|&row| shape.children(depth, row).len() as f64 > reach.end)
+            {
+                let name = element_name(&self.model.fields[field as usize], &shape.index(depth, row));
+                let message = format!(
+                    "{name} has length {}, but the loops that index it end at {}",
+                    shape.children(depth, row).len(),
+                    reach.end
+                );
+                return Err(refusal(Problem::Length, message, &self.model.scopes[scope].text));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'g> Pass<'_, 'g> {
+    pub fn statement(&mut self, statement: &Statement<Expr<'g>>) -> Attempt<Statement<Expr<'g>>> {
+        // The checks come first: theirs is the clearer message where a bad value is also an index.
+        let mut checks = Vec::new();
+        for check in &statement.checks {
+            checks.extend(self.check(check)?);
+        }
+        let mut stop = None;
+        let mut bound = Statement { checks: Vec::new(), ..statement.clone() }.map(&mut |node| {
+            let value = if stop.is_none() { self.bind(node).map_err(|e| stop = Some(e)).ok() } else { None };
+            value.unwrap_or(node)
+        });
+        stop.map_or(Ok(()), Err)?;
+
+        let store = self.binder.store;
+        match (&statement.role, &mut bound.role) {
+            (_, Role::Unknown { variable, index, prior }) => {
+                [prior.low, prior.high] = [prior.low, prior.high].map(|end| store.settled(end));
+                for end in [prior.low, prior.high].into_iter().filter(|end| !end.is_random()) {
+                    self.uniform(end.abs().less(f64::INFINITY))?;
+                }
+                self.refuse_self_reference(statement, *variable)?;
+                if prior.measure == Measure::Counting
+                    && [prior.low, prior.high].iter().any(|end| end.varies_by_row())
+                {
+                    // Enumeration covers the widest of the rows' ranges.
+                    let source = Source::Variable(*variable as u32);
+                    let x = self.element(
+                        source,
+                        store.graph.leaf(Op::Element(source), index, prior.low.bounds(), true),
+                        index,
+                    )?;
+                    let holds = prior.low.less_or_equal(x).and(x.less_or_equal(prior.high));
+                    let (subject, complaint) = (("the value".into(), x), "is outside its support".into());
+                    checks.push(Check {
+                        holds,
+                        fault: Fault::Support,
+                        subject,
+                        complaint,
+                        arguments: Vec::new(),
+                    });
+                }
+            }
+            (Role::Evidence { observed: Some(node) }, _) => self.note_observed(*node)?,
+            _ => {}
+        }
+        if !bound.density.is_random()
+            && let Some(row) = store.values(bound.density).find(|density| !density.is_finite())
+        {
+            return self.fail(
+                Problem::Support,
+                format!("the data have zero or undefined density{}", self.place(row)),
+            );
+        }
+        checks.append(&mut self.index_checks);
+        Ok(Statement { checks, ..bound })
+    }
+
+    /// A prior may read the element that it defines, but its arguments may not.
+    fn refuse_self_reference(&mut self, statement: &Statement<Expr<'g>>, variable: usize) -> Attempt<()> {
+        let Role::Unknown { index, prior, .. } = &statement.role else { return Ok(()) };
+        let source = Source::Variable(variable as u32);
+        let arguments: Vec<_> = [prior.low, prior.high].into_iter().chain(prior.draw).collect();
+        if !arguments.iter().any(|argument| argument.any(|node| node.op() == Op::Element(source))) {
+            return Ok(());
+        }
+        let store = self.binder.store;
+        let own = self.bind(store.graph.leaf(
+            Op::Element(source),
+            index,
+            self.binder.model.variables[variable].bounds,
+            true,
+        ))?;
+        let arguments: Vec<_> =
+            arguments.into_iter().map(|argument| self.bind(argument)).collect::<Attempt<_>>()?;
+        for (_, read) in
+            store.reads(&arguments).into_iter().filter(|(_, r)| r.op() == own.op() && !r.arg(0).is_random())
+        {
+            if let Some(row) = store.values(read.arg(0).equals(own.arg(0))).find(|is_same| is_same == 1.0) {
+                return self.fail(
+                    Problem::Undefined,
+                    format!("the prior depends on its own value{}", self.place(row)),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn note_observed(&mut self, node: Expr<'g>) -> Attempt<()> {
+        let Op::Element(Source::Field(field)) = node.op() else { return Ok(()) };
+        let index: Vec<_> = node.args().into_iter().map(|arg| self.bind(arg)).collect::<Attempt<_>>()?;
+        let position = self.locate(Source::Field(field), node, &index)?;
+        let (positions, table) = (self.binder.store.values(position), &self.binder.tables[field as usize]);
+        let mut usage = self.binder.usage.borrow_mut();
+        let seen = usage.observed.entry(field).or_insert_with(|| vec![false; table.values.len()]);
+        let Some(row) =
+            (0..self.frame.rows).find(|&row| std::mem::replace(&mut seen[positions.position(row)], true))
+        else {
+            return Ok(());
+        };
+        let index = table.shape.index(table.shape.rank(), positions.position(row));
+        self.fail(
+            Problem::Duplicate,
+            format!("{} is observed twice", element_name(&self.binder.model.fields[field as usize], &index)),
+        )
+    }
+
+    /// Tests a check if the data decide it, and otherwise binds it for later.
+    fn check(&mut self, check: &Check<Expr<'g>>) -> Attempt<Option<Check<Expr<'g>>>> {
+        let (holds, store) = (self.bind(check.holds)?, self.binder.store);
+        let subject = self
+            .bind(check.subject.1)
+            .or_else(|stop| if let Stop::Split(_) = stop { Err(stop) } else { Ok(holds) })?;
+        if holds.is_random() {
+            return Ok(Some(Check {
+                holds,
+                subject: (check.subject.0.clone(), subject),
+                arguments: Vec::new(),
+                ..check.clone()
+            }));
+        }
+        let Some(row) = store.values(holds).find(|holds| holds != 1.0) else { return Ok(None) };
+        let value_of =
+            |value: Expr<'g>| (!value.is_random()).then(|| format!(" = {}", store.values(value).at(row)));
+        let known =
+            |(name, node): &(String, Expr<'g>)| Some(format!("{name}{}", value_of(self.bind(*node).ok()?)?));
+        let arguments: Vec<String> = check.arguments.iter().filter_map(known).collect();
+        let arguments =
+            if arguments.is_empty() { String::new() } else { format!("({})", arguments.join(", ")) };
+        let (name, place) = match self.name_of(check.subject.1, row) {
+            Some(name) => (name, String::new()),
+            None => (check.subject.0.clone(), self.place(row)),
+        };
+        let problem = match check.fault {
+            Fault::Support => Problem::Support,
+            Fault::Invalid => Problem::NotFinite,
+            Fault::Domain | Fault::Identity => Problem::Domain,
+        };
+        self.fail(
+            problem,
+            format!("{name}{} {}{arguments}{place}", value_of(subject).unwrap_or_default(), check.complaint),
+        )
+    }
+}

@@ -1,0 +1,272 @@
+//! Evaluates the model's expressions on a frame, leaving only what depends on unknowns.
+
+use super::frame::Frame;
+use super::{Binder, refusal};
+use crate::error::{Error, Problem, Result};
+use crate::store::{Term, Values};
+use mcmc_core::expr::{Args, Binary, Expr, Fold, Op, reachable};
+use mcmc_core::ir::Check;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// After this many splits, an `if` on data is masked instead, so that parts do not multiply.
+const MOST_SPLITS: usize = 3;
+/// A sum with more terms than this, or with more different lengths than that, becomes rows.
+const MOST_UNROLLED: f64 = 2048.0;
+const MOST_LENGTHS: usize = 32;
+
+/// Why a pass ended early.
+pub enum Stop {
+    /// Rows that differ in this value must be bound apart.
+    Split(Values),
+    Fail(Error),
+}
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Fail(error)
+    }
+}
+
+pub type Attempt<T> = std::result::Result<T, Stop>;
+
+/// One attempt to bind expressions on rows that are hoped to share a structure.
+pub struct Pass<'p, 'g> {
+    pub binder: &'p Binder<'p, 'g>,
+    /// The statement, if it is one that is being bound rather than an index or a block's head.
+    pub number: Option<usize>,
+    pub text: &'p str,
+    pub frame: Frame<'g>,
+    /// The statement's run for each row.
+    pub runs: Vec<usize>,
+    /// Checks that indices which depend on unknowns are in range.
+    pub index_checks: Vec<Check<Expr<'g>>>,
+    /// The conditions under which the current expression is reached.
+    pub path: Vec<Expr<'g>>,
+    pub is_in_fold: bool,
+    splits: usize,
+    known: FxHashMap<Expr<'g>, Expr<'g>>,
+}
+
+impl<'g> Binder<'_, 'g> {
+    /// Runs `bind` on a frame, splitting it as often as `bind` asks. Returns each part's rows.
+    pub(super) fn each_part<T>(
+        &self,
+        number: Option<usize>,
+        text: &str,
+        frame: &Frame<'g>,
+        bind: impl Fn(&mut Pass<'_, 'g>) -> Attempt<T>,
+    ) -> Result<Vec<(Vec<usize>, T)>> {
+        let (index_checks, path, known) = Default::default();
+        let (frame, runs) = (frame.clone(), (0..frame.rows).collect());
+        Pass {
+            binder: self,
+            number,
+            text,
+            frame,
+            runs,
+            index_checks,
+            path,
+            is_in_fold: false,
+            splits: 0,
+            known,
+        }
+        .each_part(bind)
+    }
+}
+
+impl<'p, 'g> Pass<'p, 'g> {
+    /// A new pass like this one on a frame whose rows come from these rows.
+    fn over(&self, frame: Frame<'g>, rows: &[usize], splits: usize) -> Self {
+        let (index_checks, path, known) = Default::default();
+        Self {
+            frame,
+            runs: rows.iter().map(|&row| self.runs[row]).collect(),
+            index_checks,
+            path,
+            splits,
+            known,
+            ..*self
+        }
+    }
+
+    fn each_part<T>(self, bind: impl Fn(&mut Pass<'_, 'g>) -> Attempt<T>) -> Result<Vec<(Vec<usize>, T)>> {
+        let mut parts = Vec::new();
+        let mut pending = vec![((0..self.frame.rows).collect::<Vec<_>>(), self)];
+        while let Some((rows, mut pass)) = pending.pop().filter(|(rows, _)| !rows.is_empty()) {
+            match bind(&mut pass) {
+                Ok(result) => parts.push((rows, result)),
+                Err(Stop::Fail(error)) => return Err(error),
+                Err(Stop::Split(key)) => {
+                    let mut order: Vec<usize> = (0..rows.len()).collect();
+                    order.sort_by(|&a, &b| key.at(b).total_cmp(&key.at(a)));
+                    for part in order.chunk_by(|&a, &b| key.at(a).total_cmp(&key.at(b)).is_eq()) {
+                        let inner =
+                            pass.over(pass.frame.take(pass.binder.store, part), part, pass.splits + 1);
+                        pending.push((part.iter().map(|&row| rows[row]).collect(), inner));
+                    }
+                }
+            }
+        }
+        Ok(parts)
+    }
+
+    pub fn fail<T>(&self, problem: Problem, message: String) -> Attempt<T> {
+        Err(refusal(problem, message, self.text).into())
+    }
+
+    pub fn place(&self, row: usize) -> String {
+        self.frame.place(self.binder.model, self.binder.store, row)
+    }
+
+    /// The one value that an expression of data has in these rows, after splitting them if need be.
+    pub fn uniform(&self, value: Expr<'g>) -> Attempt<f64> {
+        let value = self.binder.store.settled(value);
+        value.as_constant().ok_or_else(|| Stop::Split(self.binder.store.values(value)))
+    }
+
+    /// The values of an expression that must be whole numbers known from the data.
+    pub fn integers(&mut self, node: Expr<'g>) -> Attempt<Values> {
+        let value = self.bind(node)?;
+        if value.is_random() {
+            return self.fail(
+                Problem::Undefined,
+                "a size, a condition or a defining index cannot come from a recurrence".into(),
+            );
+        }
+        let values = self.binder.store.values(value);
+        match values.find(|x| x != x as i64 as f64) {
+            Some(row) => self.fail(
+                Problem::NotFinite,
+                format!("{} is not a whole number{}", values.at(row), self.place(row)),
+            ),
+            None => Ok(values),
+        }
+    }
+
+    pub fn bind(&mut self, node: Expr<'g>) -> Attempt<Expr<'g>> {
+        if let Some(&known) = self.known.get(&node) {
+            return Ok(known);
+        }
+        let bound = match node.op() {
+            Op::Const(_) => node,
+            Op::Counter(tag) => {
+                self.frame.counters.iter().rfind(|(known, _)| *known == tag).expect("counters are in scope").1
+            }
+            Op::Select => self.select(node)?,
+            Op::Fold(fold, tag) => self.fold(node, fold, tag)?,
+            op => {
+                let args: Args = node.args().into_iter().map(|arg| self.bind(arg)).collect::<Attempt<_>>()?;
+                match op {
+                    Op::Element(source) => self.element(source, node, &args)?,
+                    Op::Length(source) => self.length(source, node, &args)?,
+                    Op::Missing(field) => self.missing(field, node, &args)?,
+                    Op::Binary(Binary::Within) => self.within(node, args[0], args[1])?,
+                    Op::Binary(Binary::Agree) => self.agree(node, args[0], args[1])?,
+                    op => node.graph().build(op, &args),
+                }
+            }
+        };
+        self.known.insert(node, bound);
+        Ok(bound)
+    }
+
+    fn select(&mut self, node: Expr<'g>) -> Attempt<Expr<'g>> {
+        let condition = self.bind(node.arg(0))?;
+        let condition = self.binder.store.settled(condition);
+        if let Some(value) = condition.as_constant() {
+            return if value.is_nan() {
+                Ok(condition)
+            } else {
+                self.bind(node.arg(if value == 0.0 { 2 } else { 1 }))
+            };
+        }
+        let is_data = !condition.is_random();
+        if is_data && node.is_random() && self.splits < MOST_SPLITS {
+            return Err(Stop::Split(self.binder.store.values(condition)));
+        }
+        let mut branch = |k: usize| {
+            self.path.push(if k == 1 { condition } else { !condition });
+            let bound = self.bind(node.arg(k));
+            self.path.pop();
+            bound
+        };
+        match branch(1).and_then(|then| Ok(condition.select(then, branch(2)?))) {
+            // The rows at fault may be ones that do not take that branch.
+            Err(Stop::Fail(_)) if is_data => Err(Stop::Split(self.binder.store.values(condition))),
+            result => result,
+        }
+    }
+
+    fn fold(&mut self, node: Expr<'g>, fold: Fold, tag: u32) -> Attempt<Expr<'g>> {
+        let ends = [self.integers(node.arg(0))?, self.integers(node.arg(1))?];
+        let was_in_fold = std::mem::replace(&mut self.is_in_fold, true);
+        let result = self.fold_between(node.arg(2), fold, tag, &ends);
+        self.is_in_fold = was_in_fold;
+        result
+    }
+
+    fn fold_between(
+        &mut self,
+        body: Expr<'g>,
+        fold: Fold,
+        tag: u32,
+        ends: &[Values; 2],
+    ) -> Attempt<Expr<'g>> {
+        let store = self.binder.store;
+        let rows = if let [Values::Same(_), Values::Same(_)] = ends { 1 } else { self.frame.rows };
+        let lengths = store.column((0..rows).map(|row| (ends[1].at(row) - ends[0].at(row)).max(0.0)));
+        let values = store.values(lengths);
+        let different = (0..rows).map(|row| values.at(row).to_bits()).collect::<FxHashSet<_>>().len();
+        let most = if body.is_random() { MOST_UNROLLED } else { 64.0 };
+        if fold == Fold::Sum && (lengths.bounds().high > most || different > MOST_LENGTHS) {
+            return self.sum_as_rows(body, tag, ends);
+        }
+        let length = self.uniform(lengths)?;
+        if length > super::MOST_ROWS as f64 / 100.0 {
+            return self.fail(
+                Problem::TooLarge,
+                format!("this has {length} terms, and the limit is {}", super::MOST_ROWS / 100),
+            );
+        }
+
+        let from = store.column((0..rows).map(|row| ends[0].at(row)));
+        let mut dependent = FxHashSet::default();
+        for node in reachable(&[body]) {
+            if node.op() == Op::Counter(tag) || node.args().iter().any(|arg| dependent.contains(arg)) {
+                dependent.insert(node);
+            }
+        }
+        let mut terms = Vec::with_capacity(length as usize);
+        for k in 0..length as usize {
+            dependent.iter().for_each(|node| _ = self.known.remove(node));
+            self.frame.counters.push((tag, from + k as f64));
+            let term = self.bind(body);
+            self.frame.counters.pop();
+            dependent.iter().for_each(|node| _ = self.known.remove(node));
+            terms.push(term?);
+        }
+        Ok(match fold {
+            Fold::Sum => store.graph.sum(&terms),
+            Fold::Product => terms.into_iter().fold(store.constant(1.0), |product, term| product * term),
+            Fold::LogSumExp => store.graph.build(Op::LogSumExp, &terms),
+        })
+    }
+
+    /// A long or ragged sum, with a row for each term.
+    fn sum_as_rows(&mut self, body: Expr<'g>, tag: u32, ends: &[Values; 2]) -> Attempt<Expr<'g>> {
+        let store = self.binder.store;
+        let varies = |node: Expr| {
+            self.frame.counters.iter().any(|&(tag, v)| node.op() == Op::Counter(tag) && v.varies_by_row())
+        };
+        let is_shared = matches!(ends, [Values::Same(_), Values::Same(_)]) && !body.any(varies);
+        let outer = if is_shared { self.frame.take(store, &[0]) } else { self.frame.clone() };
+        let (frame, parents) = outer.expand(store, tag, ends, self.text)?;
+        let parts = self.over(frame, &parents, 0).each_part(|pass| pass.bind(body))?;
+        let terms = parts.into_iter().map(|(rows, value)| Term {
+            rows: rows.len(),
+            group: store.positions(rows.iter().map(|&row| parents[row])),
+            value,
+        });
+        Ok(store.total_by(outer.rows, terms))
+    }
+}

@@ -1,0 +1,7 @@
+//! Nested Rust values as flat tables, and the helpers that generated code reads them with.
+
+mod array;
+mod table;
+
+pub use array::{Array, Grow, Nested, is_missing, range, widened};
+pub use table::{Shape, Table, element_name};

@@ -1,0 +1,77 @@
+//! Arrays of any depth, possibly ragged, stored flat.
+
+use super::Array;
+use std::ops::Range;
+
+/// The nesting of an array. The rows at each depth are numbered in order, and so are the elements.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Shape {
+    /// For each depth, where each row's children start, and then where the last one's end.
+    starts: Vec<Vec<usize>>,
+}
+
+impl Shape {
+    pub(crate) fn rank(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The number of rows at a depth; at the last, of elements.
+    pub(crate) fn count(&self, depth: usize) -> usize {
+        depth.checked_sub(1).map_or(1, |above| self.starts[above].last().copied().unwrap_or(0))
+    }
+
+    pub(crate) fn elements(&self) -> usize {
+        self.count(self.rank())
+    }
+
+    pub(crate) fn children(&self, depth: usize, row: usize) -> Range<usize> {
+        self.starts[depth][row]..self.starts[depth][row + 1]
+    }
+
+    pub(crate) fn starts(&self, depth: usize) -> &[usize] {
+        &self.starts[depth]
+    }
+
+    /// Adds a row of this length at a depth.
+    pub(crate) fn push_row(&mut self, depth: usize, length: usize) {
+        self.deepen(depth + 1);
+        let end = self.count(depth + 1) + length;
+        self.starts[depth].push(end);
+    }
+
+    pub(crate) fn deepen(&mut self, rank: usize) {
+        self.starts.resize_with(rank.max(self.rank()), || vec![0]);
+    }
+
+    /// The indices that lead to a row at a depth.
+    pub(crate) fn index(&self, depth: usize, mut row: usize) -> Vec<usize> {
+        let mut index = vec![0; depth];
+        for (position, starts) in index.iter_mut().zip(&self.starts).rev() {
+            let parent = starts.partition_point(|&start| start <= row) - 1;
+            (*position, row) = (row - starts[parent], parent);
+        }
+        index
+    }
+}
+
+/// `name[i][j]`
+pub fn element_name(name: &str, index: &[impl std::fmt::Display]) -> String {
+    index.iter().fold(name.to_owned(), |text, position| format!("{text}[{position}]"))
+}
+
+/// An array of numbers.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    pub(crate) shape: Shape,
+    pub(crate) values: Vec<f64>,
+}
+
+impl Table {
+    /// A flat copy of an array.
+    pub fn of<A: Array + ?Sized>(array: &A) -> Self {
+        let mut table = Self::default();
+        table.shape.deepen(A::RANK);
+        array.append_to(&mut table, 0);
+        table
+    }
+}

@@ -1,0 +1,70 @@
+//! Why a run can fail.
+
+/// A reason that a model could not be fitted. Each message names the cause and the place.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The data do not fit the model.
+    #[error("{message}, in \"{statement}\"")]
+    Data {
+        /// The kind of mismatch.
+        problem: Problem,
+        /// The element at fault, its value, and what was expected.
+        message: String,
+        /// The statement that met it.
+        statement: String,
+    },
+    /// Nothing holds an unknown that has an improper prior.
+    #[error("the posterior is improper: the prior and the data together do not constrain {name}")]
+    Improper {
+        /// The unknown.
+        name: String,
+    },
+    /// Every starting point that was tried had zero density.
+    #[error("found no starting values with a density above zero: \"{statement}\" refused most often{place}")]
+    NoStart {
+        /// The statement that refused most often.
+        statement: String,
+        /// The values of its loop counters, as ", at i = 3".
+        place: String,
+    },
+    /// A setting of the sampler cannot be used.
+    #[error("{0}")]
+    Setting(String),
+    /// A self-check found two computations that disagree.
+    #[error("self-check failed: {0}")]
+    Check(String),
+    /// A file could not be written.
+    #[error("could not write {}: {source}", path.display())]
+    Write {
+        /// The file or folder.
+        path: std::path::PathBuf,
+        /// What the system reported.
+        source: std::io::Error,
+    },
+}
+
+/// The ways in which data can fail to fit a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Problem {
+    /// Lengths disagree.
+    Length,
+    /// An index is outside its array.
+    Index,
+    /// A value is NaN or infinite.
+    NotFinite,
+    /// A value is outside the support of its distribution.
+    Support,
+    /// An argument is outside its domain.
+    Domain,
+    /// An element is defined or observed twice.
+    Duplicate,
+    /// An element is read where it has not been defined.
+    Undefined,
+    /// The model is larger than the stated limits.
+    TooLarge,
+}
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = std::result::Result<T, Error>;

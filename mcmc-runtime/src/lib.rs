@@ -1,0 +1,35 @@
+//! The runtime of `mcmc-model`, which re-exports all of it and documents its use.
+//!
+//! Data flows one way: `data` flattens the user's struct, `bind` joins it to the model in a
+//! `store`, `plan` chooses updates and compiles them to a `tape`, `run` drives the kernels of
+//! `update`, and `fit` holds the result.
+
+#![warn(missing_docs)]
+
+mod bind;
+mod data;
+mod error;
+mod fit;
+mod model;
+mod plan;
+mod run;
+mod store;
+mod tape;
+mod update;
+
+pub use error::{Error, Problem};
+pub use fit::{Draws, Fit, Statistics, Summary, Warning};
+pub use model::{Conditional, Handle, Model};
+pub use plan::report::{Method, Plan, Step};
+pub use run::Sampler;
+pub use update::{Choice, Gibbs, Independence, Nuts, RandomWalk, Slice};
+
+/// What generated code calls. It is not for use by hand, and changes with the macro.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::data::{Array, Grow, Nested, Table, is_missing, range, widened};
+    pub use crate::fit::Recording;
+    pub use mcmc_core::conjugacy::Kernel;
+    pub use mcmc_core::expr::{Binary, Unary, select};
+    pub use mcmc_core::special::{Incomplete, log_sum_exp};
+}

@@ -1,0 +1,237 @@
+//! Compiles the density of some unknowns, given the rest, for an update to use.
+
+use super::coordinates::Coordinates;
+use super::posterior::{Factor, OUTSIDE, Posterior, Unknown};
+use crate::store::{Batch, Region, Term};
+use crate::tape::{Program, Request};
+use mcmc_core::expr::{Binary, Expr, Interval, Op, Unary};
+use mcmc_core::ir::Fault;
+use std::ops::Range;
+use std::rc::Rc;
+
+/// Programs over a set of coordinates, and the slots that they use.
+pub struct Density {
+    pub position: Range<usize>,
+    /// The slot of the unknown that each coordinate stands for.
+    pub elements: Vec<usize>,
+    /// One slot, or one for each coordinate if they are independent.
+    pub value: Range<usize>,
+    pub evaluate: Program,
+    pub constrain: Program,
+    pub unconstrain: Program,
+    /// Whether the map from coordinates to unknowns changes when other unknowns move.
+    pub is_anchored: bool,
+    /// Evaluates too, and fills these slots.
+    pub gradient: Option<(Program, Range<usize>)>,
+    pub tuning: Option<Tuning>,
+    /// Counts, in a slot for each statement, the rows whose arguments are outside their domains.
+    pub faults: Option<(Program, Range<usize>)>,
+    /// Draws the unknowns from their priors, where that is possible.
+    pub scatter: Program,
+}
+
+/// The parameters of the coordinates that warm-up sets, and a program that measures them.
+pub struct Tuning {
+    pub slots: Range<usize>,
+    pub measure: Program,
+    pub measured: Range<usize>,
+}
+
+impl<'g> Posterior<'_, 'g> {
+    /// The joint density of some unknowns. If `is_complete`, it keeps the terms that are free of them.
+    pub fn joint_density(
+        &self,
+        unknowns: &[Rc<Unknown<'g>>],
+        coordinates: &Coordinates<'g>,
+        is_complete: bool,
+    ) -> Density {
+        let terms = self.factors.iter().flat_map(|factor| {
+            let terms = self.store.terms(factor.rows, factor.density);
+            terms.into_iter().map(|term| factor.rewritten(term.rows, term.value))
+        });
+        let mut terms: Vec<Factor> = terms.collect();
+        if !is_complete {
+            let holders = unknowns
+                .iter()
+                .flat_map(|unknown| self.holders_among(&terms, unknown.region, &unknown.positions));
+            let mut numbers: Vec<usize> = holders.map(|holder| holder.number).collect();
+            numbers.sort_unstable();
+            numbers.dedup();
+            terms = numbers.into_iter().map(|number| terms[number]).collect();
+        }
+        let zero = self.store.constant(0.0);
+        let terms = terms.iter().map(|factor| Term { rows: factor.rows, group: zero, value: factor.density });
+        let jacobian = coordinates.jacobian.iter().flat_map(|term| self.store.terms(term.rows, term.value));
+        let mut density = self.compile(coordinates, terms.chain(jacobian).collect(), 1, true);
+
+        let draws = unknowns.iter().flat_map(|unknown| {
+            unknown.priors.iter().filter_map(|rows| {
+                Some(Batch::set(rows.rows, unknown.region, rows.position, rows.prior.draw?))
+            })
+        });
+        if is_complete {
+            let regions: Vec<Region> = unknowns.iter().map(|unknown| unknown.region).collect();
+            density.scatter =
+                Request { definitions: &draws.collect::<Vec<_>>(), regions: &regions, ..Request::default() }
+                    .compile(self.store);
+        }
+        density
+    }
+
+    /// The density of each of some elements, from the rows that read it. If they are not
+    /// independent, it is their one joint density.
+    pub fn separate_density(
+        &self,
+        unknown: &Unknown<'g>,
+        positions: &[usize],
+        are_independent: bool,
+    ) -> Density {
+        let (store, zero) = (self.store, self.store.constant(0.0));
+        let coordinates = Coordinates::separate(self, unknown, positions);
+        let order: Vec<usize> = coordinates.elements.iter().map(|&(_, position)| position).collect();
+        let places = self.places(unknown.region, &order);
+        let mut terms = coordinates.jacobian.clone();
+        for holder in self.holders_among(&self.factors, unknown.region, positions) {
+            let Factor { rows, density, .. } = holder.factor;
+            if holder.is_indirect || !holder.picked.is_empty() {
+                terms.push(Term { rows, group: zero, value: density });
+                continue;
+            }
+            let owner = |row: usize| {
+                holder.fixed.iter().map(|(_, at)| places[at.position(row)]).find(|&place| place != OUTSIDE)
+            };
+            let (rows, owners): (Vec<usize>, Vec<usize>) =
+                (0..rows).filter_map(|row| Some((row, owner(row)?))).unzip();
+            terms.push(Term {
+                rows: rows.len(),
+                group: store.positions(owners),
+                value: store.take(&[density], &rows)[0],
+            });
+        }
+        let terms =
+            terms.into_iter().map(|term| if are_independent { term } else { Term { group: zero, ..term } });
+        let holds_any = |term: &Term<'g>| {
+            let regions: Vec<Region> =
+                store.reads(&[term.value]).into_iter().map(|(region, _)| region).collect();
+            regions
+                .iter()
+                .chain(&store.upstream(regions.iter().copied()))
+                .any(|&r| r == unknown.region || r == coordinates.region)
+        };
+        let terms = terms.flat_map(|term| store.grouped_terms(term)).filter(holds_any).collect();
+        self.compile(&coordinates, terms, if are_independent { positions.len() } else { 1 }, false)
+    }
+
+    fn compile(
+        &self,
+        coordinates: &Coordinates<'g>,
+        terms: Vec<Term<'g>>,
+        outputs: usize,
+        has_gradient: bool,
+    ) -> Density {
+        let store = self.store;
+        let value = store.region(outputs, Interval::ANYTHING);
+        let mut results =
+            store.additions(value, terms.into_iter().map(|term| coordinates.inlined(store, term)));
+        if results.is_empty() {
+            results.push(Batch::add(1, value, store.constant(0.0), store.constant(0.0)));
+        }
+        let definitions = &coordinates.constrain;
+        let regions: Vec<Region> = definitions.iter().map(|batch| batch.writes[0].region).collect();
+        let program = |results: &[Batch<'g>], gradient| {
+            Request { definitions, results, gradient, regions: &[] }.compile(store)
+        };
+        let roots: Vec<_> = definitions.iter().flat_map(Batch::roots).collect();
+        let tuning = coordinates.tuning.as_ref();
+        let is_own = |region: Region| {
+            region == coordinates.region || tuning.is_some_and(|(tuning, ..)| *tuning == region)
+        };
+        Density {
+            position: store.slots(coordinates.region),
+            elements: coordinates
+                .elements
+                .iter()
+                .map(|&(region, position)| store.slots(region).start + position)
+                .collect(),
+            value: store.slots(value),
+            evaluate: program(&results, None),
+            constrain: Request { definitions, regions: &regions, ..Request::default() }.compile(store),
+            unconstrain: Request { results: &coordinates.unconstrain, ..Request::default() }.compile(store),
+            is_anchored: store.reads(&roots).iter().any(|&(region, _)| !is_own(region)),
+            gradient: has_gradient.then(|| {
+                (program(&results, Some(coordinates.region)), store.slots(store.adjoint(coordinates.region)))
+            }),
+            tuning: tuning.map(|(slots, measured, batches)| Tuning {
+                slots: store.slots(*slots),
+                measure: program(batches, None),
+                measured: store.slots(*measured),
+            }),
+            faults: self
+                .fault_counts()
+                .map(|(region, batches)| (program(&batches, None), store.slots(region))),
+            scatter: Program::default(),
+        }
+    }
+
+    /// Batches that count failed checks on arguments, if any can fail on the unknowns that remain.
+    fn fault_counts(&self) -> Option<(Region, Vec<Batch<'g>>)> {
+        let store = self.store;
+        let is_gone = |region: Region| {
+            self.bound.layouts.iter().any(|layout| layout.unknowns == region)
+                && self.unknowns.iter().all(|u| u.region != region)
+        };
+        let mut terms = Vec::new();
+        for piece in &self.bound.pieces {
+            for check in piece
+                .statement
+                .checks
+                .iter()
+                .filter(|check| matches!(check.fault, Fault::Domain | Fault::Invalid))
+            {
+                if !store.reads(&[check.holds]).iter().any(|&(region, _)| is_gone(region)) {
+                    let fails = check.holds.possible().less(1.0);
+                    terms.push(Term {
+                        rows: piece.runs.len(),
+                        group: store.constant(piece.number as f64),
+                        value: fails,
+                    });
+                }
+            }
+        }
+        let region = (!terms.is_empty())
+            .then(|| store.region(self.bound.model.statements.len(), Interval::NON_NEGATIVE))?;
+        Some((region, store.additions(region, terms)))
+    }
+
+    /// The statement, if there is one, whose density jumps as these unknowns move.
+    pub fn discontinuity(&self, unknowns: &[Rc<Unknown<'g>>]) -> Option<&str> {
+        let moves = |expr: Expr<'g>| {
+            let regions: Vec<Region> =
+                self.store.reads(&[expr]).into_iter().map(|(region, _)| region).collect();
+            regions
+                .iter()
+                .chain(&self.store.upstream(regions.iter().copied()))
+                .any(|&r| unknowns.iter().any(|u| u.region == r))
+        };
+        let jumps = |node: Expr<'g>| {
+            let is_step = matches!(
+                node.op(),
+                Op::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::Rem)
+                    | Op::Unary(Unary::Floor | Unary::Ceil | Unary::Round | Unary::Trunc | Unary::Signum)
+            );
+            is_step && node.is_random() && moves(node)
+        };
+        let has_jump = |statement: &&mcmc_core::ir::Statement<Expr<'g>>| match statement.role {
+            mcmc_core::ir::Role::Let { value, variable, .. } => {
+                !self.bound.model.variables[variable].is_recorded && value.any(jumps)
+            }
+            _ => statement.density.any(jumps),
+        };
+        self.bound
+            .pieces
+            .iter()
+            .map(|piece| &piece.statement)
+            .find(has_jump)
+            .map(|statement| &statement.text[..])
+    }
+}

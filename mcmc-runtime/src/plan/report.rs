@@ -1,0 +1,97 @@
+//! The plan as users read it.
+
+use std::fmt;
+
+/// Which update moves each unknown, why, and why a better one did not apply.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) notes: Vec<String>,
+}
+
+/// One update of a [`Plan`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Step {
+    /// The unknowns that it moves.
+    pub unknowns: Vec<String>,
+    /// How it moves them.
+    pub method: Method,
+    /// Why it applies.
+    pub reason: String,
+    /// Why each update that would have been preferred does not.
+    pub declined: Vec<String>,
+    /// The chains that use it, counted from 1. It is empty if they all do.
+    pub chains: Vec<usize>,
+}
+
+/// The kinds of update.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// Drawn from its prior, given its parents.
+    Prior,
+    /// Drawn from its conjugate full conditional, in each sweep.
+    Gibbs,
+    /// Integrated out while the rest move, then drawn from its conjugate full conditional.
+    Collapsed,
+    /// Summed out while the rest move, then drawn from its discrete full conditional.
+    SummedOut,
+    /// Drawn from its full conditional, by trying each of its values.
+    DiscreteGibbs,
+    /// Slice sampling, an element at a time.
+    Slice,
+    /// Adaptive random-walk Metropolis-Hastings, an element at a time.
+    RandomWalk,
+    /// Adaptive random-walk Metropolis-Hastings, all together.
+    BlockRandomWalk,
+    /// Metropolis-Hastings with a proposal fitted to the posterior.
+    Independence,
+    /// The No-U-Turn sampler.
+    Nuts,
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Prior => "exact draw from the prior",
+            Self::Gibbs => "conjugate Gibbs",
+            Self::Collapsed => "integrated out, then drawn by conjugate Gibbs",
+            Self::SummedOut => "summed out, then drawn by discrete Gibbs",
+            Self::DiscreteGibbs => "discrete Gibbs",
+            Self::Slice => "slice sampling",
+            Self::RandomWalk => "adaptive random-walk Metropolis-Hastings",
+            Self::BlockRandomWalk => "adaptive block random-walk Metropolis-Hastings",
+            Self::Independence => "fitted independence Metropolis-Hastings",
+            Self::Nuts => "NUTS",
+        })
+    }
+}
+
+impl Plan {
+    /// The updates, with those that move the chain before those that draw back what was integrated out.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+
+    /// The first update that moves the unknown of this name.
+    pub fn step_for(&self, name: &str) -> Option<&Step> {
+        let is_it = |unknown: &String| unknown.split('[').next() == Some(name);
+        self.steps.iter().find(|step| step.unknowns.iter().any(is_it))
+    }
+}
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Plan")?;
+        for step in &self.steps {
+            write!(f, "\n  {}: {}", step.unknowns.join(", "), step.method)?;
+            if !step.chains.is_empty() {
+                write!(f, " (chains {:?})", step.chains)?;
+            }
+            write!(f, "\n      because {}", step.reason)?;
+            step.declined.iter().try_for_each(|reason| write!(f, "\n      {reason}"))?;
+        }
+        self.notes.iter().try_for_each(|note| write!(f, "\n  {note}"))
+    }
+}

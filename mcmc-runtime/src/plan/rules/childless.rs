@@ -1,0 +1,30 @@
+//! An unknown that nothing depends on integrates to 1. It is drawn from its prior.
+//!
+//! This rule runs first, while each prior is still one factor.
+
+use super::{ExactDraw, Outcome};
+use crate::plan::posterior::{Posterior, Unknown};
+use crate::plan::report::Method;
+use crate::store::Batch;
+use std::rc::Rc;
+
+pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>>) -> Outcome<ExactDraw<'g>> {
+    let holders = posterior.holders(unknown);
+    let priors: Vec<usize> =
+        (0..posterior.factors.len()).filter(|&k| posterior.factors[k].prior_of == Some(unknown.id)).collect();
+    let is_own = holders
+        .iter()
+        .all(|holder| priors.contains(&holder.number) && holder.picked.is_empty() && !holder.is_indirect);
+    // A prior whose arguments can be invalid rules out values of its parents.
+    if !is_own || priors.iter().any(|&k| !posterior.factors[k].domain.is(0.0)) {
+        return Err(String::new());
+    }
+    let draws = unknown.priors.iter().map(|rows| {
+        let draw = rows.prior.draw.filter(|_| rows.prior.is_normalised)?;
+        Some(Batch::set(rows.rows, unknown.region, rows.position, draw))
+    });
+    let batches = draws.collect::<Option<_>>().ok_or_else(String::new)?;
+    let unknowns = vec![unknown.clone()];
+    posterior.eliminate(&unknowns, &priors, Vec::new());
+    Ok(ExactDraw { unknowns, method: Method::Prior, reason: "no data depend on it".into(), batches })
+}

@@ -1,0 +1,259 @@
+//! Unknowns that are jointly Gaussian given the rest: drawn together, or integrated out.
+//!
+//! Their log density is −½ xᵀQx + hᵀx plus a constant. With Q = LDLᵀ, the mean is m = Q⁻¹h and a
+//! draw is m + L⁻ᵀD^(−½) z (Rue 2001). The integral over x is the joint density at m times
+//! (2π)^(n/2) |D|^(−½), which is a sum of squared residuals and so does not cancel.
+//!
+//! The factorisation is written as ordinary batches, so it is scheduled, vectorised over
+//! proposals and differentiated like everything else.
+
+use super::sparse::Pattern;
+use super::{ExactDraw, Outcome};
+use crate::plan::posterior::{Factor, OUTSIDE, Posterior, Unknown};
+use crate::plan::report::Method;
+use crate::store::{Batch, Region, Term};
+use mcmc_core::conjugacy::Space;
+use mcmc_core::expr::{Binary, Expr, Interval, Noise, Op, reachable_through, rewrite};
+use mcmc_core::special::LN_SQRT_TAU;
+use rustc_hash::FxHashMap;
+use std::rc::Rc;
+
+/// The most elements that one row may read. The work of planning grows as its square.
+const MOST_PER_ROW: usize = 160;
+
+/// A set of unknowns, numbered together.
+pub struct Block<'g> {
+    pub unknowns: Vec<Rc<Unknown<'g>>>,
+    /// For each region, each position's number in the block.
+    numbers: FxHashMap<Region, Vec<usize>>,
+    size: usize,
+    /// The numbers of the factors that read it.
+    holders: Vec<usize>,
+}
+
+/// The regions that hold a factorised block.
+struct Solution {
+    pattern: Pattern,
+    matrix: Region,
+    lower: Region,
+    forward: Region,
+}
+
+impl<'g> Block<'g> {
+    /// As many of the candidates as are Gaussian together, preferring the large ones.
+    pub fn largest(posterior: &Posterior<'_, 'g>, candidates: &[Rc<Unknown<'g>>]) -> Option<Self> {
+        let mut candidates: Vec<_> =
+            candidates.iter().filter(|unknown| unknown.space == Ok(Space::Line)).collect();
+        candidates.sort_by_key(|unknown| std::cmp::Reverse(unknown.len()));
+        let mut block =
+            Self { unknowns: Vec::new(), numbers: FxHashMap::default(), size: 0, holders: Vec::new() };
+        for unknown in candidates {
+            let holders = posterior.holders(unknown);
+            let mut numbers = posterior.places(unknown.region, &unknown.positions);
+            numbers.iter_mut().filter(|number| **number != OUTSIDE).for_each(|number| *number += block.size);
+            let is_direct = holders.iter().all(|holder| {
+                let is_wholly_inside = |(_, at): &(_, crate::store::Values)| {
+                    at.find(|p| numbers[p as usize] == OUTSIDE).is_none()
+                };
+                !holder.is_indirect && holder.picked.is_empty() && holder.fixed.iter().all(is_wholly_inside)
+            });
+            block.numbers.insert(unknown.region, numbers);
+            if is_direct && holders.iter().all(|holder| block.is_quadratic(posterior, holder.factor.density))
+            {
+                block.size += unknown.len();
+                block.unknowns.push(unknown.clone());
+                block.holders.extend(holders.iter().map(|holder| holder.number));
+            } else {
+                block.numbers.remove(&unknown.region);
+            }
+        }
+        block.unknowns.sort_by_key(|unknown| unknown.id);
+        block.holders.sort_unstable();
+        block.holders.dedup();
+        (block.size > 0).then_some(block)
+    }
+
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    /// The number in the block of what a node reads in each row, if it reads the block.
+    fn number(&self, posterior: &Posterior<'_, 'g>, node: Expr<'g>) -> Option<Expr<'g>> {
+        let (numbers, positions) = (self.numbers_of(posterior, node)?, posterior.store.values(node.arg(0)));
+        Some(posterior.store.positions(positions.iter().map(|position| numbers[position as usize])))
+    }
+
+    fn numbers_of(&self, posterior: &Posterior<'_, 'g>, node: Expr<'g>) -> Option<&[usize]> {
+        let Op::Read(region) = node.op() else { return None };
+        let numbers = self.numbers.get(&region)?;
+        (numbers[posterior.store.values(node.arg(0)).position(0)] != OUTSIDE).then_some(numbers)
+    }
+
+    fn is_quadratic(&self, posterior: &Posterior<'_, 'g>, density: Expr<'g>) -> bool {
+        let (mut degrees, mut reads) = (FxHashMap::<Expr, u32>::default(), 0);
+        for node in reachable_through(&[density], Expr::is_random) {
+            let args: Vec<u32> =
+                node.args().iter().map(|arg| degrees.get(arg).copied().unwrap_or(0)).collect();
+            let degree = match (node.op(), &args[..]) {
+                _ if self.numbers_of(posterior, node).is_some() => {
+                    reads += 1;
+                    1
+                }
+                _ if args.iter().all(|&degree| degree == 0) => continue,
+                (Op::Sum, _) | (Op::Select, [0, ..]) => args.iter().copied().max().unwrap_or(0),
+                (Op::Binary(Binary::Mul | Binary::Weigh), [a, b]) | (Op::Binary(Binary::Div), [a, b @ 0]) => {
+                    a + b
+                }
+                (Op::Binary(Binary::Pow), [a, 0]) if node.arg(1).is(2.0) => 2 * a,
+                _ => return false,
+            };
+            if degree > 2 || reads > MOST_PER_ROW {
+                return false;
+            }
+            degrees.insert(node, degree);
+        }
+        true
+    }
+
+    /// The factors that read the block, with their rows merged.
+    fn reduced_factors(&self, posterior: &Posterior<'_, 'g>) -> Vec<Factor<'g>> {
+        let reduce = |factor: Factor<'g>| {
+            posterior
+                .store
+                .terms(factor.rows, factor.density)
+                .into_iter()
+                .map(move |term| factor.rewritten(term.rows, term.value))
+        };
+        self.holders.iter().flat_map(|&number| reduce(posterior.factors[number])).collect()
+    }
+
+    fn factorise(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<Solution> {
+        let store = posterior.store;
+        let is_member = |node| self.numbers_of(posterior, node).is_some();
+        let (one, zero) = (store.constant(1.0), store.constant(0.0));
+        // Plain products can be multiplied out; the guard against 0 × NaN is not needed here.
+        let gradient = |value: Expr<'g>| {
+            let (reads, slopes): (Vec<_>, Vec<_>) =
+                Expr::gradient(&[(value, one)], is_member).into_iter().unzip();
+            let is_guard =
+                |node: Expr| node.op() == Op::Binary(Binary::Weigh) && !node.arg(1).bounds().may_fail;
+            (reads, rewrite(&slopes, |node, args| is_guard(node).then(|| args[0] * args[1])))
+        };
+        let (mut shifts, mut entries) = (Vec::new(), Vec::new());
+        for Factor { rows, density, .. } in self.reduced_factors(posterior) {
+            let (reads, slopes) = gradient(density);
+            let numbers: FxHashMap<_, _> =
+                reads.iter().filter_map(|&read| Some((read, self.number(posterior, read)?))).collect();
+            let at_zero = store.substitute(&slopes, |node| is_member(node).then_some(zero));
+            for ((&read, &slope), value) in reads.iter().zip(&slopes).zip(at_zero) {
+                shifts.push(Term { rows, group: numbers[&read], value });
+                let (others, curvatures) = gradient(slope);
+                for (other, curvature) in
+                    others.into_iter().zip(curvatures).filter(|&(other, _)| other <= read)
+                {
+                    let (a, b) = (numbers[&read], numbers[&other]);
+                    // Two reads that land on one element put both cross terms on the diagonal.
+                    let times = if other == read { one } else { store.settled(1.0 + a.equals(b)) };
+                    entries.push((rows, store.values(a), store.values(b), -times * curvature));
+                }
+            }
+        }
+        let pairs = |&(rows, ref a, ref b, _): &(usize, crate::store::Values, crate::store::Values, _)| {
+            let (a, b) = (a.clone(), b.clone());
+            (0..if a.iter().len().max(b.iter().len()) > 1 { rows } else { 1 })
+                .map(move |row| [a.position(row), b.position(row)])
+        };
+        let pattern = Pattern::new(self.size, entries.iter().flat_map(pairs), most_updates)
+            .ok_or("factorising their joint precision would cost too much")?;
+
+        let (n, off_diagonal) = (self.size, pattern.pairs.len());
+        let [matrix, lower, forward] =
+            [n + off_diagonal, off_diagonal, n].map(|length| store.region(length, Interval::REAL));
+        let terms = entries.iter().map(|entry| Term {
+            rows: entry.0,
+            group: store.positions(pairs(entry).map(|pair| pattern.entry(pair))),
+            value: entry.3,
+        });
+        store.derive(matrix, store.additions(matrix, terms.flat_map(|term| store.grouped_terms(term))));
+        store.derive(
+            forward,
+            store.additions(forward, shifts.into_iter().flat_map(|term| store.grouped_terms(term))),
+        );
+        if off_diagonal > 0 {
+            let [first, second] = [0, 1].map(|k| store.positions(pattern.pairs.iter().map(|pair| pair[k])));
+            let [a, b, target] =
+                [0, 1, 2].map(|k| store.positions(pattern.updates.iter().map(|update| update[k])));
+            let each = store.positions(0..off_diagonal);
+            let (q, l) = (|at| store.read(matrix, at), |at| store.read(lower, at));
+            store.derive(lower, [Batch::set(off_diagonal, lower, each, -q(each + n as f64) / q(first))]);
+            store.derive(matrix, [Batch::add(pattern.updates.len(), matrix, target, l(a - n as f64) * q(b))]);
+            store.derive(
+                forward,
+                [Batch::add(off_diagonal, forward, second, l(each) * store.read(forward, first))],
+            );
+        }
+        Ok(Solution { pattern, matrix, lower, forward })
+    }
+
+    /// A joint draw of the block given the rest.
+    pub fn gibbs(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<ExactDraw<'g>> {
+        Ok(self.draw(posterior, &self.factorise(posterior, most_updates)?))
+    }
+
+    fn draw(&self, posterior: &Posterior<'_, 'g>, solution: &Solution) -> ExactDraw<'g> {
+        let store = posterior.store;
+        let draws = solution.back_substitute(posterior, store.graph.noise(Noise::Normal, &[]));
+        let batches = self.unknowns.iter().map(|unknown| {
+            let position = store.positions(unknown.positions.iter().copied());
+            let number = store.positions(unknown.positions.iter().map(|&p| self.numbers[&unknown.region][p]));
+            Batch::set(unknown.len(), unknown.region, position, store.read(draws, number))
+        });
+        let reason = match self.size {
+            1 => "its full conditional is normal".into(),
+            size => format!("the full conditional of these {size} values is jointly normal"),
+        };
+        ExactDraw {
+            unknowns: self.unknowns.clone(),
+            method: Method::Gibbs,
+            reason,
+            batches: batches.collect(),
+        }
+    }
+
+    pub fn integrate(
+        &self,
+        posterior: &mut Posterior<'_, 'g>,
+        most_updates: usize,
+    ) -> Outcome<ExactDraw<'g>> {
+        let (store, solution) = (posterior.store, self.factorise(posterior, most_updates)?);
+        let mean = solution.back_substitute(posterior, store.constant(0.0));
+        let mut factors = self.reduced_factors(posterior);
+        for factor in &mut factors {
+            factor.density = store
+                .substitute(&[factor.density], |node| Some(store.read(mean, self.number(posterior, node)?)))
+                [0];
+        }
+        let pivots = store.read(solution.matrix, store.positions(0..self.size));
+        factors.extend(factors.last().map(|last| last.rewritten(self.size, LN_SQRT_TAU - 0.5 * pivots.ln())));
+        let draw = ExactDraw { method: Method::Collapsed, ..self.draw(posterior, &solution) };
+        posterior.eliminate(&self.unknowns, &self.holders, factors);
+        Ok(draw)
+    }
+}
+
+impl Solution {
+    /// A region that holds L⁻ᵀ(D⁻¹L⁻¹h + D^(−½) noise). `lower` holds −L.
+    fn back_substitute<'g>(&self, posterior: &Posterior<'_, 'g>, noise: Expr<'g>) -> Region {
+        let (store, n, pairs) = (posterior.store, self.pattern.size, &self.pattern.pairs);
+        let (result, each) = (store.region(n, Interval::REAL), store.positions(0..n));
+        let pivot = store.read(self.matrix, each);
+        let start = (store.read(self.forward, each) + noise * pivot.sqrt()) / pivot;
+        store.derive(result, [Batch::add(n, result, each, start)]);
+        if !pairs.is_empty() {
+            let [first, second] = [0, 1].map(|k| store.positions(pairs.iter().map(|pair| pair[k])));
+            let term = store.read(self.lower, store.positions(0..pairs.len())) * store.read(result, second);
+            store.derive(result, [Batch::add(pairs.len(), result, first, term)]);
+        }
+        result
+    }
+}

@@ -1,0 +1,26 @@
+//! Rules that find exact draws. Each either succeeds, or declines with a reason.
+//!
+//! A rule that integrates unknowns out leaves a posterior that does not hold them at all, so no
+//! update can condition on a stale value. They are drawn back only to be recorded.
+
+pub mod childless;
+pub mod conjugate;
+pub mod gaussian;
+pub mod labels;
+mod sparse;
+
+use super::posterior::Unknown;
+use super::report::Method;
+use crate::store::Batch;
+use std::rc::Rc;
+
+/// A rule's result, or why it does not apply.
+pub type Outcome<T> = Result<T, String>;
+
+/// An exact draw of some unknowns, given those that it reads.
+pub struct ExactDraw<'g> {
+    pub unknowns: Vec<Rc<Unknown<'g>>>,
+    pub method: Method,
+    pub reason: String,
+    pub batches: Vec<Batch<'g>>,
+}

@@ -1,0 +1,219 @@
+//! One chain: it warms up, chooses among the candidate sweeps, and draws.
+//!
+//! Choices are by effective draws for counted work, never by the clock, so a seed fixes them.
+
+use super::progress::Meter;
+use super::target::Workspace;
+use super::updates::Update;
+use crate::fit::diagnostics::effective_size;
+use crate::plan::Sweep;
+use crate::tape::{BATCH, LANES, Memory, Rng};
+use crate::update::{Progress, Transition};
+use rand::SeedableRng;
+
+/// A sweep that needs no more steps than this for an effective draw is kept without trying others.
+const GOOD_ENOUGH: f64 = 12.0;
+/// A fitted proposal that needs more than this may be hiding part of the posterior.
+const UNTRUSTWORTHY: f64 = 40.0;
+/// A kept draw is worth at least about the reciprocal of this.
+const STEPS_FOR_A_DRAW: f64 = 3.0;
+const MOST_STEPS_PER_DRAW: f64 = 50.0;
+/// Past this many slots, a full batch of states would not stay in the cache.
+const MOST_BATCHED_SLOTS: usize = 30_000;
+
+/// What all chains share.
+pub struct Job<'a> {
+    pub sweeps: &'a [Sweep],
+    pub slots: usize,
+    pub statements: usize,
+    /// The slot of each recorded column.
+    pub recorded: &'a [usize],
+    /// The slots whose mixing decides between sweeps.
+    pub watched: &'a [usize],
+    pub footprint: usize,
+    pub warmup: Option<usize>,
+    pub draws: usize,
+    pub meter: &'a Meter,
+}
+
+pub struct Report {
+    pub sweep: usize,
+    pub steps_per_draw: usize,
+    pub transitions: Vec<Transition>,
+    pub faults: Vec<bool>,
+}
+
+/// A sweep that has been warmed up.
+struct Candidate<'a> {
+    number: usize,
+    updates: Vec<Update<'a>>,
+    is_alone: bool,
+    workspace: Workspace,
+    /// The sweeps for an effective draw, and the work of a sweep.
+    time: f64,
+    work: f64,
+}
+
+impl<'a> Job<'a> {
+    /// Fills `columns`, one for each recorded slot.
+    pub fn run(&self, start: &[f64], mut rng: Rng, columns: &mut [&mut [f64]]) -> Report {
+        let mut best = self.warm_up(0, start, &mut rng);
+        for number in 1..self.sweeps.len() {
+            if best.time <= GOOD_ENOUGH {
+                break;
+            }
+            let is_trusted = best.time <= UNTRUSTWORTHY || best.updates[0].autocorrelation_time().is_none();
+            let state = if is_trusted { &best.workspace.memory.state()[..start.len()] } else { start };
+            let next = self.warm_up(number, state, &mut rng);
+            // Sweeps that cannot be thinned enough give too few effective draws, however quickly.
+            let cost = |c: &Candidate| {
+                c.time * c.work * (c.time / (STEPS_FOR_A_DRAW * MOST_STEPS_PER_DRAW)).max(1.0).powi(2)
+            };
+            if !is_trusted || cost(&next) < cost(&best) {
+                best = next;
+            }
+        }
+        self.meter.advance(self.draws / 4);
+        self.draw(best, &mut rng, columns)
+    }
+
+    fn warm_up(&self, number: usize, state: &[f64], rng: &mut Rng) -> Candidate<'a> {
+        let sweep = &self.sweeps[number];
+        let width =
+            if self.footprint + sweep.completion.footprint > MOST_BATCHED_SLOTS { LANES } else { BATCH };
+        let mut workspace = Workspace::new(state, self.slots, width, self.statements, Rng::from_rng(rng));
+        let updates: Vec<_> =
+            sweep.moves.iter().map(|planned| Update::start(planned, &mut workspace, rng)).collect();
+        let total = self.warmup.or(updates.iter().map(Update::warmup).max()).unwrap_or(0);
+        let known = updates.first().map_or(Some(1.0), Update::autocorrelation_time);
+        let mut candidate = Candidate {
+            number,
+            updates,
+            is_alone: sweep.is_alone,
+            workspace,
+            time: known.unwrap_or(1.0),
+            work: 0.0,
+        };
+        for done in 1..=total {
+            candidate.sweep(Some(Progress { done, total }), rng);
+        }
+
+        // Without a rival, NUTS alone needs no trial: it lengthens its own steps to suit.
+        let is_self_pacing = sweep.is_nuts_alone && self.sweeps.len() == 1;
+        let length = if known.is_some() {
+            BATCH
+        } else if is_self_pacing {
+            0
+        } else {
+            256.min(total)
+        };
+        let (before, mut trace) = (candidate.workspace.work, Vec::new());
+        let mut count = 0;
+        for goal in [length, 4 * length, 16 * length] {
+            while count < goal {
+                candidate.sweep(None, rng);
+                if known.is_none() {
+                    candidate.settle();
+                    trace.extend(self.watched.iter().map(|&slot| candidate.workspace.memory.state()[slot]));
+                }
+                count += 1;
+            }
+            candidate.time = known.unwrap_or_else(|| longest_time(&trace, self.watched.len()));
+            if known.is_some() || sweep.is_nuts_alone || candidate.time * 25.0 < count as f64 {
+                break;
+            }
+        }
+        candidate.settle();
+        candidate.work = (candidate.workspace.work - before) / count.max(1) as f64;
+        candidate
+    }
+
+    fn draw(&self, mut chosen: Candidate, rng: &mut Rng, columns: &mut [&mut [f64]]) -> Report {
+        let (sweep, width) = (&self.sweeps[chosen.number], chosen.workspace.batch.width());
+        let overhead = sweep.completion.work_in_batch + 4.0 * columns.len() as f64 + 20.0;
+        let steps_per_draw = if sweep.moves.is_empty() || sweep.is_nuts_alone {
+            1
+        } else {
+            steps_per_draw(chosen.time, chosen.work, overhead)
+        };
+        let mut transitions = Vec::with_capacity(self.draws);
+        let mut batch = Memory::new(self.slots, width);
+        batch.broadcast(&chosen.workspace.memory, &sweep.tuned);
+        for first in (0..self.draws).step_by(width) {
+            let count = width.min(self.draws - first);
+            for lane in 0..width {
+                if lane < count {
+                    transitions.push(combined((0..steps_per_draw).map(|_| chosen.sweep(None, rng))));
+                }
+                for slots in &sweep.kept {
+                    let lanes = batch.slots_mut(slots).chunks_exact_mut(width);
+                    lanes
+                        .zip(chosen.workspace.memory.slots(slots))
+                        .for_each(|(lanes, &value)| lanes[lane] = value);
+                }
+            }
+            sweep.completion.run(&mut batch, rng);
+            for (column, &slot) in columns.iter_mut().zip(self.recorded) {
+                column[first..first + count].copy_from_slice(&batch.state()[slot * width..][..count]);
+            }
+            self.meter.advance(count);
+        }
+        Report { sweep: chosen.number, steps_per_draw, transitions, faults: chosen.workspace.faults }
+    }
+}
+
+impl Candidate<'_> {
+    #[inline]
+    fn sweep(&mut self, tuning: Option<Progress>, rng: &mut Rng) -> Transition {
+        combined(
+            self.updates
+                .iter_mut()
+                .map(|update| update.step(&mut self.workspace, self.is_alone, tuning, rng)),
+        )
+    }
+
+    fn settle(&mut self) {
+        if self.is_alone {
+            self.updates[0].settle(&mut self.workspace);
+        }
+    }
+}
+
+/// The mean acceptance, and whether any diverged.
+#[inline]
+fn combined(transitions: impl ExactSizeIterator<Item = Transition>) -> Transition {
+    let count = transitions.len();
+    let (total, has_diverged) =
+        transitions.fold((0.0, false), |(total, any), t| (total + t.acceptance, any | t.has_diverged));
+    Transition {
+        acceptance: if count > 1 {
+            total / count as f64
+        } else if count == 1 {
+            total
+        } else {
+            1.0
+        },
+        has_diverged,
+    }
+}
+
+/// The longest autocorrelation time among the columns of a trace.
+fn longest_time(trace: &[f64], columns: usize) -> f64 {
+    let time = |column: usize| {
+        let values: Vec<f64> = trace.iter().skip(column).step_by(columns).copied().collect();
+        Some(values.len() as f64 / effective_size(&values, 2)?)
+    };
+    (0..columns).filter_map(time).fold(1.0, f64::max)
+}
+
+/// The sweeps between kept draws: enough for a draw to be worth keeping, and more while they
+/// cost little beside completing and storing one.
+fn steps_per_draw(time: f64, work: f64, overhead: f64) -> usize {
+    let correlation = (time - 1.0) / (time + 1.0);
+    let speed = |steps: usize| {
+        let left = correlation.powi(steps as i32);
+        (1.0 - left) / (1.0 + left) / (overhead + steps as f64 * work)
+    };
+    let least = (time / STEPS_FOR_A_DRAW).clamp(1.0, MOST_STEPS_PER_DRAW).ceil() as usize;
+    (least..MOST_STEPS_PER_DRAW as usize).find(|&steps| speed(steps + 1) <= speed(steps)).unwrap_or(least)
+}

@@ -1,0 +1,344 @@
+//! The settings of a run, and the run itself.
+
+use super::chain::{Job, Report};
+use super::progress::Meter;
+use super::start::Starter;
+use crate::bind::Bound;
+use crate::data::{Array, Table};
+use crate::error::{Error, Result};
+use crate::fit::{Fit, Recording, Results};
+use crate::model::{Handle, Model};
+use crate::plan::posterior::Posterior;
+use crate::plan::report::Plan;
+use crate::plan::{Choices, Reduced, Sweep};
+use crate::tape::Rng;
+use crate::update::Choice;
+use mcmc_core::expr::Graph;
+use mcmc_core::ir::Role;
+use rand::{SeedableRng, TryRng};
+use std::sync::Mutex;
+
+/// How many elements of each unknown a chain watches to judge its mixing.
+const WATCHED: usize = 6;
+const MOST_CHAINS: usize = 100_000;
+
+/// Settings for fitting a model. [`run`](Self::run) does the fitting.
+#[must_use = "a sampler does nothing until it is run"]
+pub struct Sampler<'m, M> {
+    model: &'m M,
+    settings: Settings,
+}
+
+#[derive(Clone)]
+struct Settings {
+    chains: usize,
+    threads: Option<usize>,
+    warmup: Option<usize>,
+    draws: usize,
+    seed: Option<u64>,
+    is_quiet: bool,
+    starts: Vec<(usize, Table)>,
+    also_recorded: Vec<usize>,
+    choices: Choices,
+}
+
+impl<'m, M: Model> Sampler<'m, M> {
+    pub(crate) fn new(model: &'m M) -> Self {
+        let (starts, also_recorded, choices) = Default::default();
+        let settings = Settings {
+            chains: 4,
+            threads: None,
+            warmup: None,
+            draws: 1000,
+            seed: None,
+            is_quiet: false,
+            starts,
+            also_recorded,
+            choices,
+        };
+        Self { model, settings }
+    }
+
+    /// The number of chains: 4 by default.
+    pub fn chains(mut self, chains: usize) -> Self {
+        self.settings.chains = chains;
+        self
+    }
+
+    /// The most chains that run at once: by default, one for each core. It does not change the draws.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.settings.threads = Some(threads);
+        self
+    }
+
+    /// The sweeps that each chain tunes itself on and discards. By default the updates decide.
+    pub fn warmup(mut self, sweeps: usize) -> Self {
+        self.settings.warmup = Some(sweeps);
+        self
+    }
+
+    /// The draws that each chain keeps: 1,000 by default.
+    pub fn draws(mut self, draws: usize) -> Self {
+        self.settings.draws = draws;
+        self
+    }
+
+    /// Fixes the draws, on one kind of processor. By default it is random, and kept in the fit.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.settings.seed = Some(seed);
+        self
+    }
+
+    /// Shows no progress, and neither checks convergence nor prints warnings at the end.
+    pub fn quiet(mut self) -> Self {
+        self.settings.is_quiet = true;
+        self
+    }
+
+    /// Starts every chain with an unknown at this value. One that is integrated out needs none.
+    pub fn init<T: Array>(mut self, unknown: Handle<M, T>, value: T) -> Self {
+        self.settings.starts.push((unknown.number(), Table::of(&value)));
+        self
+    }
+
+    /// Keeps the draws of a `latent` unknown.
+    pub fn record<T>(mut self, unknown: Handle<M, T>) -> Self {
+        self.settings.also_recorded.push(unknown.number());
+        self
+    }
+
+    /// Moves an unknown by this update, whatever the planner would have chosen.
+    pub fn update<T>(mut self, unknown: Handle<M, T>, update: impl Into<Choice>) -> Self {
+        self.settings.choices.insert(unknown.number(), update.into());
+        self
+    }
+
+    /// Checks the data, plans, warms up and draws.
+    ///
+    /// # Errors
+    /// If the model cannot have produced the data, the posterior is plainly improper, no starting
+    /// point can be found, or a setting cannot be met.
+    pub fn run(self) -> Result<Fit<M>> {
+        self.settings.run(M::GRAPH, &self.model.tables()).map(Fit::new)
+    }
+
+    /// Checks the fast code against the generated [`log_density`](Model::log_density), on this
+    /// model and data, at a few random points: the vectorised density, its gradient, and every
+    /// conjugate conditional.
+    ///
+    /// # Errors
+    /// [`Error::Check`] if any disagree, and otherwise as for [`run`](Self::run).
+    pub fn check(self) -> Result<()> {
+        let reference = super::check::Reference {
+            ln_density: &|values| self.model.log_density(&M::point(values)),
+            coefficients: &|values, variable, index| {
+                self.model.coefficients(variable, index, &M::point(values))
+            },
+        };
+        reference.check(M::GRAPH, &self.model.tables(), self.settings.seed.unwrap_or(0))
+    }
+}
+
+// Nothing below is generic, so none of it is compiled again in a user's crate.
+impl Settings {
+    fn validate(&self) -> Result<()> {
+        let counts = [("chains", self.chains), ("draws", self.draws), ("threads", self.threads.unwrap_or(1))];
+        let complaint = counts
+            .iter()
+            .find(|(_, count)| *count == 0)
+            .map(|(name, _)| format!("{name} must be at least 1"));
+        let complaint = complaint
+            .or_else(|| (self.chains > MOST_CHAINS).then(|| format!("chains must be at most {MOST_CHAINS}")));
+        let complaint = complaint
+            .or_else(|| self.choices.values().find_map(|choice| choice.complaint()).map(String::from));
+        complaint.map_or(Ok(()), |complaint| Err(Error::Setting(complaint)))
+    }
+
+    fn run(&self, encoded: &[u8], tables: &[Table]) -> Result<Results> {
+        self.validate()?;
+        let random_seed = || {
+            rand::rngs::SysRng
+                .try_next_u64()
+                .map_err(|e| Error::Setting(format!("no random seed is to be had ({e}); set one")))
+        };
+        let seed = self.seed.map_or_else(random_seed, Ok)?;
+        let graph = Graph::default();
+        let bound = Bound::new(&graph, encoded, tables)?;
+        let is_recorded = |variable: usize| {
+            bound.model.variables[variable].is_recorded || self.also_recorded.contains(&variable)
+        };
+        let (mut recording, recorded) = Recording::new(&bound, &is_recorded, self.chains, self.draws)?;
+
+        let reduced = Reduced::new(Posterior::new(&bound)?, &self.choices)?;
+        let layouts = bound.layouts.iter().enumerate().filter(|&(variable, _)| is_recorded(variable));
+        let regions: Vec<_> = layouts.flat_map(|(_, layout)| [layout.unknowns, layout.lets]).collect();
+        let (whole, sweeps) = reduced.sweeps(&regions)?;
+
+        let given = self.given_values(&bound)?;
+        let starter = Starter::new(&reduced.core, &whole, &given);
+        let mut stream = Rng::seed_from_u64(seed);
+        let mut starts = Vec::new();
+        for _ in 0..self.chains {
+            stream.jump();
+            let mut rng = stream.clone();
+            starts.push((starter.find(&mut rng)?, rng));
+        }
+
+        let meter = Meter::new(self.chains * (self.draws + self.draws / 4), self.is_quiet);
+        let job = Job {
+            sweeps: &sweeps,
+            slots: bound.store.slot_count(),
+            statements: bound.model.statements.len(),
+            recorded: &recorded,
+            watched: &watched(&reduced.core),
+            footprint: whole.evaluate.footprint,
+            warmup: self.warmup,
+            draws: self.draws,
+            meter: &meter,
+        };
+        let reports = self.run_chains(&job, starts, recording.columns_by_chain());
+        drop(meter);
+        recording.refuse_undefined_draws()?;
+
+        let is_at_fault = |&(number, _): &(usize, _)| reports.iter().any(|report| report.faults[number]);
+        let mut faults: Vec<String> = bound
+            .model
+            .statements
+            .iter()
+            .enumerate()
+            .filter(is_at_fault)
+            .map(|(_, s)| s.text.clone())
+            .collect();
+        faults.dedup();
+        let plan = plan(&sweeps, &reports);
+        let results = Results::new(
+            recording,
+            reports.into_iter().map(|report| report.transitions).collect(),
+            plan,
+            faults,
+            seed,
+        );
+        if !self.is_quiet {
+            results.summary().warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        }
+        Ok(results)
+    }
+
+    fn run_chains(
+        &self,
+        job: &Job,
+        starts: Vec<(Vec<f64>, Rng)>,
+        columns: Vec<Vec<&mut [f64]>>,
+    ) -> Vec<Report> {
+        let queue = Mutex::new(starts.into_iter().zip(columns).enumerate());
+        let work = || {
+            let next = || queue.lock().expect("taking a chain cannot panic").next();
+            let run = |(chain, ((start, rng), mut columns)): (_, ((Vec<f64>, _), Vec<_>))| {
+                (chain, job.run(&start, rng, &mut columns))
+            };
+            std::iter::from_fn(next).map(run).collect::<Vec<(usize, Report)>>()
+        };
+        let threads =
+            self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
+        let mut reports = std::thread::scope(|scope| {
+            let helpers: Vec<_> = (1..threads.min(self.chains))
+                .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok())
+                .collect();
+            let mut reports = work();
+            for helper in helpers {
+                reports.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            reports
+        });
+        reports.sort_by_key(|&(chain, _)| chain);
+        reports.into_iter().map(|(_, report)| report).collect()
+    }
+
+    /// The user's starting values, by slot.
+    fn given_values(&self, bound: &Bound) -> Result<Vec<(usize, f64)>> {
+        let mut given = Vec::new();
+        for (variable, table) in &self.starts {
+            let (layout, facts) = (&bound.layouts[*variable], &bound.model.variables[*variable]);
+            if table.shape != layout.shape {
+                let (name, given, wanted) = (&facts.name, table.values.len(), layout.shape.elements());
+                return Err(Error::Setting(format!(
+                    "the start for {name} has {given} values, or another shape, but {name} has {wanted}"
+                )));
+            }
+            for piece in &bound.pieces {
+                let Role::Unknown { variable: defined, ref prior, .. } = piece.statement.role else {
+                    continue;
+                };
+                if defined != *variable {
+                    continue;
+                }
+                let (positions, [low, high]) = (
+                    bound.store.values(piece.position),
+                    prior.fixed_ends().map(|end| bound.store.values(end)),
+                );
+                for row in 0..piece.runs.len() {
+                    let (position, is_closed) =
+                        (positions.position(row), prior.measure == mcmc_core::ir::Measure::Counting);
+                    let (value, low, high) = (table.values[position], low.at(row), high.at(row));
+                    if !((low < value && value < high) || (is_closed && (low..=high).contains(&value))) {
+                        let name = bound.name(*variable, position);
+                        return Err(Error::Setting(format!(
+                            "the start {name} = {value} is not inside the support of \"{}\"",
+                            piece.statement.text
+                        )));
+                    }
+                    given.push((bound.store.slots(layout.unknowns).start + position, value));
+                }
+            }
+        }
+        Ok(given)
+    }
+}
+
+/// A few slots of each unknown. Labels change rarely even when the chain mixes well, so where
+/// there are many, the continuous unknowns speak for them.
+fn watched(posterior: &Posterior) -> Vec<usize> {
+    let has_continuous = posterior.unknowns.iter().any(|unknown| !unknown.is_discrete());
+    let unknowns = posterior
+        .unknowns
+        .iter()
+        .filter(|unknown| !(unknown.is_discrete() && has_continuous && unknown.len() > WATCHED));
+    let slots = unknowns.flat_map(|unknown| {
+        let first = posterior.store.slots(unknown.region).start;
+        unknown
+            .positions
+            .iter()
+            .step_by(unknown.len().div_ceil(WATCHED))
+            .map(move |position| first + position)
+    });
+    slots.collect()
+}
+
+/// The steps of the sweeps that the chains chose.
+fn plan(sweeps: &[Sweep], reports: &[Report]) -> Plan {
+    let mut plan = Plan::default();
+    for (number, sweep) in sweeps.iter().enumerate() {
+        let chains: Vec<usize> =
+            (1..=reports.len()).filter(|chain| reports[chain - 1].sweep == number).collect();
+        for step in sweep.steps.iter().filter(|_| !chains.is_empty()) {
+            let at = plan
+                .steps
+                .iter()
+                .position(|known| (&known.unknowns, known.method) == (&step.unknowns, step.method));
+            let at = at.unwrap_or_else(|| {
+                plan.steps.push(step.clone());
+                plan.steps.len() - 1
+            });
+            plan.steps[at].chains.extend(&chains);
+        }
+    }
+    plan.steps
+        .iter_mut()
+        .filter(|step| step.chains.len() == reports.len())
+        .for_each(|step| step.chains.clear());
+    let sweeps: Vec<usize> = reports.iter().map(|report| report.steps_per_draw).collect();
+    if sweeps.iter().any(|&count| count > 1) {
+        plan.notes.push(format!("Sweeps for each kept draw, by chain: {sweeps:?}"));
+    }
+    plan
+}

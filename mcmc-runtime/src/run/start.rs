@@ -1,0 +1,230 @@
+//! Finds a state of positive density. It draws one at random, and while some rows refuse it,
+//! draws again just the unknowns that those rows read.
+
+use super::target::{Evaluator, Workspace};
+use crate::error::{Error, Problem, Result};
+use crate::plan::density::Density;
+use crate::plan::posterior::{Factor, Posterior};
+use crate::tape::{LANES, Rng};
+use crate::update::Target;
+use mcmc_core::ir::{Fault, Measure, Role};
+use rand::{RngExt, SeedableRng};
+use rustc_hash::FxHashMap;
+
+const MOST_ROUNDS: usize = 2000;
+/// The rounds are cut short once they have looked at about this many rows.
+const MOST_ROWS: usize = 50_000_000;
+
+/// A slot, and the user's starting value for it.
+pub type Given = [(usize, f64)];
+
+/// An element of a discrete unknown, and the ends of its support.
+struct Integer {
+    slot: usize,
+    low: f64,
+    high: f64,
+}
+
+pub struct Starter<'a, 'g> {
+    posterior: &'a Posterior<'a, 'g>,
+    density: &'a Density,
+    given: &'a Given,
+    integers: Vec<Integer>,
+}
+
+impl<'a, 'g> Starter<'a, 'g> {
+    pub fn new(posterior: &'a Posterior<'a, 'g>, density: &'a Density, given: &'a Given) -> Self {
+        let (store, mut integers) = (posterior.store, Vec::new());
+        for unknown in posterior.unknowns.iter().filter(|unknown| unknown.is_discrete()) {
+            for rows in &unknown.priors {
+                let ([low, high], at) =
+                    (rows.prior.fixed_ends().map(|end| store.values(end)), store.values(rows.position));
+                let first = store.slots(unknown.region).start;
+                integers.extend((0..rows.rows).map(|row| Integer {
+                    slot: first + at.position(row),
+                    low: low.at(row),
+                    high: high.at(row),
+                }));
+            }
+        }
+        Self { posterior, density, given, integers }
+    }
+
+    /// A valid state, with the coordinates of the density in it too.
+    pub fn find(&self, rng: &mut Rng) -> Result<Vec<f64>> {
+        let slots = self.posterior.store.slot_count();
+        let mut workspace = Workspace::new(&[], slots, LANES, 0, Rng::from_rng(rng));
+        let mut target =
+            Evaluator { density: self.density, workspace: &mut workspace, measured: &mut Vec::new() };
+        let size = self.density.position.len();
+        let (mut x, mut gradient) = (vec![0.0; size], vec![0.0; size]);
+        let mut is_suspect = vec![true; slots];
+        let mut refusals: FxHashMap<(usize, Option<usize>), usize> = FxHashMap::default();
+        let rows: usize = self.posterior.factors.iter().map(|factor| factor.rows).sum();
+
+        for round in 0..MOST_ROUNDS.min(20 + MOST_ROWS / (rows + 1)) {
+            let state = target.workspace.memory.state_mut();
+            for integer in self.integers.iter().filter(|integer| is_suspect[integer.slot]) {
+                state[integer.slot] = integer.guess(round, rng);
+            }
+            for (x, _) in x.iter_mut().zip(&self.density.elements).filter(|&(_, &slot)| is_suspect[slot]) {
+                // Later rounds look both nearer and much further.
+                let reach = if round < 3 {
+                    2.0
+                } else {
+                    (rng.random_range(-1.0..1.0) * (round as f64).sqrt().min(25.0)).exp() * 2.0
+                };
+                *x = rng.random_range(-reach..reach);
+            }
+            target.commit(&x);
+            if !self.given.is_empty() {
+                self.impose(&mut target, &mut x);
+            }
+            let is_finite = target.gradient(&x, &mut gradient).is_finite();
+            let has_gradient = gradient.iter().all(|slope| slope.is_finite());
+            let state = &target.workspace.memory.state()[..slots];
+            if is_finite && (has_gradient || round > 20) {
+                return self.check_identities(state, rng).map(|()| state.to_vec());
+            }
+
+            is_suspect.fill(false);
+            for factor in &self.posterior.factors {
+                let densities = self.posterior.store.values_at(factor.density, state);
+                let bad: Vec<usize> =
+                    (0..factor.rows).filter(|&row| !densities.at(row).is_finite()).collect();
+                if let Some(&row) = bad.first() {
+                    *refusals.entry((factor.piece, factor.is_original.then_some(row))).or_default() += 1;
+                    self.blame(factor, &bad, &mut is_suspect);
+                }
+            }
+            // Sparing some lets a good value stay while its partner is found.
+            let is_any = is_suspect.contains(&true);
+            is_suspect
+                .iter_mut()
+                .for_each(|is| *is = if is_any { *is && (round < 3 || rng.random_bool(0.6)) } else { true });
+        }
+        let bound = self.posterior.bound;
+        let (piece, row) = refusals
+            .into_iter()
+            .max_by_key(|&(key, count)| (count, std::cmp::Reverse(key)))
+            .map_or((0, None), |(key, _)| key);
+        let piece = &bound.pieces[piece];
+        Err(Error::NoStart {
+            statement: piece.statement.text.clone(),
+            place: row.map_or_else(String::new, |row| bound.place(piece, row)),
+        })
+    }
+
+    /// Puts the user's values in. The rest keep their coordinates, so they stay inside ends that move.
+    fn impose(&self, target: &mut Evaluator, x: &mut [f64]) {
+        let mut is_given = vec![false; self.posterior.store.slot_count()];
+        self.given.iter().for_each(|&(slot, _)| is_given[slot] = true);
+        for _ in 0..=self.posterior.unknowns.len() {
+            self.given.iter().for_each(|&(slot, value)| target.workspace.memory.state_mut()[slot] = value);
+            let mut recovered = x.to_vec();
+            target.recover(&mut recovered);
+            let pairs = x.iter_mut().zip(recovered).zip(&self.density.elements);
+            pairs.filter(|&(_, &slot)| is_given[slot]).for_each(|((x, new), _)| *x = new);
+            target.commit(x);
+        }
+    }
+
+    /// Marks the unknowns that some rows of a factor may read.
+    fn blame(&self, factor: &Factor<'g>, rows: &[usize], is_suspect: &mut [bool]) {
+        let store = self.posterior.store;
+        for (region, read) in store.reads(&[factor.density]) {
+            if read.arg(0).is_random() {
+                is_suspect[store.slots(region)].fill(true);
+            } else {
+                let (first, positions) = (store.slots(region).start, store.values(read.arg(0)));
+                rows.iter().for_each(|&row| is_suspect[first + positions.position(row)] = true);
+            }
+            store
+                .upstream([region])
+                .into_iter()
+                .for_each(|source| is_suspect[store.slots(source)].fill(true));
+        }
+    }
+
+    /// Tests the equations that arguments must meet, such as probabilities that sum to 1.
+    fn check_identities(&self, state: &[f64], rng: &mut Rng) -> Result<()> {
+        let (bound, store) = (self.posterior.bound, self.posterior.store);
+        let checks = bound
+            .pieces
+            .iter()
+            .flat_map(|piece| piece.statement.checks.iter().map(move |check| (piece, check)));
+        let checks: Vec<_> = checks.filter(|(_, check)| check.fault == Fault::Identity).collect();
+        if checks.is_empty() {
+            return Ok(());
+        }
+        // Unknowns that were integrated out have no value yet; any in their supports will do.
+        let mut state = state.to_vec();
+        for piece in &bound.pieces {
+            let Role::Unknown { variable, ref prior, .. } = piece.statement.role else { continue };
+            let layout = &bound.layouts[variable];
+            if self.posterior.unknowns.iter().any(|unknown| unknown.variable == variable) {
+                continue;
+            }
+            let [low, high, positions] =
+                [prior.low, prior.high, piece.position].map(|expr| store.values_at(expr, &state));
+            for row in 0..piece.runs.len() {
+                let low = low.at(row).max(high.at(row).min(0.0) - 1.0);
+                state[store.slots(layout.unknowns).start + positions.position(row)] = match prior.measure {
+                    Measure::Counting => low,
+                    Measure::Continuous => low + (high.at(row) - low).min(2.0) * rng.random_range(0.1..0.9),
+                    Measure::Simplex => {
+                        let starts = layout.shape.starts(layout.shape.rank() - 1);
+                        let next = starts.partition_point(|&start| start <= positions.position(row));
+                        1.0 / (starts[next] - starts[next - 1]) as f64
+                    }
+                };
+            }
+        }
+        let regions: Vec<_> = bound.layouts.iter().map(|layout| layout.lets).collect();
+        let mut workspace = Workspace::new(&state, state.len(), LANES, 0, Rng::from_rng(rng));
+        workspace.run(&crate::tape::Request { regions: &regions, ..Default::default() }.compile(store));
+        for (piece, check) in checks {
+            let at = |expr| store.values_at(expr, workspace.memory.state());
+            if let Some(row) = at(check.holds).find(|holds| holds == 0.0) {
+                let message = format!(
+                    "{} = {} {}{}",
+                    check.subject.0,
+                    at(check.subject.1).at(row),
+                    check.complaint,
+                    bound.place(piece, row)
+                );
+                return Err(Error::Data {
+                    problem: Problem::Domain,
+                    message,
+                    statement: piece.statement.text.clone(),
+                });
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Integer {
+    /// Early rounds try the top, which suits constraints such as "alive until last seen".
+    fn guess(&self, round: usize, rng: &mut Rng) -> f64 {
+        let is_bounded = (self.high - self.low).is_finite();
+        let reach = if is_bounded {
+            self.high - self.low + 1.0
+        } else {
+            (rng.random::<f64>() * (2.0 + round as f64).min(30.0)).exp()
+        };
+        let offset = (rng.random::<f64>() * reach).floor();
+        match (self.low.is_finite(), self.high.is_finite()) {
+            (true, true) if (1..6).contains(&round) => self.high,
+            (true, _) => self.low + offset,
+            (false, true) => self.high - offset,
+            (false, false) => {
+                if rng.random() {
+                    offset
+                } else {
+                    -offset
+                }
+            }
+        }
+    }
+}

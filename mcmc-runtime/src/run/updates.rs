@@ -1,0 +1,139 @@
+//! A chain's own copy of each move of a sweep, with what it has learnt.
+
+use super::target::{Evaluator, Workspace};
+use crate::plan::Move;
+use crate::plan::density::Density;
+use crate::tape::{Program, Rng};
+use crate::update::enumerate::Enumerate;
+use crate::update::independence::IndependenceKernel;
+use crate::update::nuts::NutsKernel;
+use crate::update::random_walk::{BlockWalk, SiteWalk};
+use crate::update::slice::SliceKernel;
+use crate::update::{Choice, Kernel, Progress, SiteKernel, Transition};
+
+/// The sweeps of warm-up for updates that have little to tune.
+const BURN_IN: usize = 200;
+
+pub enum Update<'a> {
+    Exact(&'a Program),
+    Joint(Cursor<'a>, Box<dyn Kernel>),
+    Separate(Cursor<'a>, Box<dyn SiteKernel>),
+}
+
+/// Where a chain is in the coordinates of a density.
+pub struct Cursor<'a> {
+    density: &'a Density,
+    x: Vec<f64>,
+    measured: Vec<f64>,
+}
+
+impl<'a> Cursor<'a> {
+    fn new(density: &'a Density, workspace: &mut Workspace) -> Self {
+        let mut cursor =
+            Self { density, x: workspace.memory.slots(&density.position).to_vec(), measured: Vec::new() };
+        let (mut target, x) = cursor.on(workspace);
+        target.recover(x);
+        cursor
+    }
+
+    fn on<'b>(&'b mut self, workspace: &'b mut Workspace) -> (Evaluator<'b>, &'b mut [f64]) {
+        (Evaluator { density: self.density, workspace, measured: &mut self.measured }, &mut self.x)
+    }
+}
+
+impl<'a> Update<'a> {
+    pub fn start(planned: &'a Move, workspace: &mut Workspace, rng: &mut Rng) -> Self {
+        match planned {
+            Move::Exact(program) => Self::Exact(program),
+            Move::Joint(density, choice) => {
+                let size = density.position.len();
+                let mut kernel: Box<dyn Kernel> = match *choice {
+                    Choice::Nuts(settings) => Box::new(NutsKernel::new(size, settings)),
+                    Choice::RandomWalk(settings) => Box::new(BlockWalk::new(size, settings)),
+                    _ => Box::new(IndependenceKernel::new(size)),
+                };
+                let mut cursor = Cursor::new(density, workspace);
+                let (mut target, x) = cursor.on(workspace);
+                kernel.start(&mut target, x, rng);
+                target.commit(x);
+                Self::Joint(cursor, kernel)
+            }
+            Move::Separate(density, choice) => {
+                let sites = density.position.len();
+                let kernel: Box<dyn SiteKernel> = match *choice {
+                    Choice::RandomWalk(settings) => Box::new(SiteWalk::new(sites, settings)),
+                    Choice::Slice(settings) => Box::new(SliceKernel::new(sites, settings)),
+                    other => unreachable!("{other:?} does not move elements alone"),
+                };
+                Self::Separate(Cursor::new(density, workspace), kernel)
+            }
+            Move::Enumerate(density, low, count) => Self::Separate(
+                Cursor::new(density, workspace),
+                Box::new(Enumerate::new(density.value.len(), *low, *count)),
+            ),
+        }
+    }
+
+    pub fn warmup(&self) -> usize {
+        if let Self::Joint(_, kernel) = self { kernel.warmup() } else { BURN_IN }
+    }
+
+    pub fn autocorrelation_time(&self) -> Option<f64> {
+        if let Self::Joint(_, kernel) = self { kernel.autocorrelation_time() } else { None }
+    }
+
+    /// An update that `is_alone` in its sweep keeps only its coordinates up to date.
+    #[inline]
+    pub fn step(
+        &mut self,
+        workspace: &mut Workspace,
+        is_alone: bool,
+        tuning: Option<Progress>,
+        rng: &mut Rng,
+    ) -> Transition {
+        match self {
+            Self::Exact(program) => {
+                workspace.run(program);
+                1.0.into()
+            }
+            Self::Joint(cursor, kernel) => {
+                let (mut target, x) = cursor.on(workspace);
+                if !is_alone && target.density.is_anchored {
+                    target.recover(x);
+                }
+                let transition = kernel.step(&mut target, x, !is_alone, rng);
+                if let Some(progress) = tuning {
+                    kernel.adapt(&mut target, x, transition, progress, rng);
+                }
+                if is_alone {
+                    target.place(x)
+                } else {
+                    target.commit(x)
+                }
+                transition
+            }
+            Self::Separate(cursor, kernel) => {
+                let (mut target, x) = cursor.on(workspace);
+                let together = target.density.value.len();
+                let mut acceptance = 0.0;
+                target.place(x);
+                for first in (0..x.len()).step_by(together) {
+                    let sites = first..first + together;
+                    acceptance += kernel.step(&mut target, sites.clone(), &mut x[sites.clone()], tuning, rng);
+                    target.workspace.memory.slots_mut(&target.density.position)[sites.clone()]
+                        .copy_from_slice(&x[sites]);
+                }
+                target.commit(x);
+                (acceptance * together as f64 / x.len() as f64).into()
+            }
+        }
+    }
+
+    /// Brings the unknowns up to date after steps taken alone.
+    pub fn settle(&mut self, workspace: &mut Workspace) {
+        if let Self::Joint(cursor, _) = self {
+            let (mut target, x) = cursor.on(workspace);
+            target.commit(x);
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Compiled programs, which do all the arithmetic of sampling.
+//!
+//! A program is a list of stages. A stage is a short tape of instructions, each of which works on
+//! a block of SIMD lanes. The lanes are either the rows of one state, or one row of many states;
+//! so a model with ten rows, or a recurrence, still fills the vectors when proposals come in
+//! batches. A gradient is just more stages, derived symbolically.
+
+mod compile;
+mod execute;
+pub mod math;
+mod memory;
+mod noise;
+mod schedule;
+mod stage;
+pub mod vectors;
+
+pub use compile::Request;
+pub use memory::Memory;
+
+use mcmc_core::expr::{Binary, Noise, Unary};
+use mcmc_core::special::Incomplete;
+use std::ops::Range;
+
+/// The random number generator of a chain.
+pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// The lanes of one vector.
+pub const LANES: usize = 8;
+/// The most states that a program runs on at once.
+pub const BATCH: usize = 64;
+/// The most vectors of rows that an instruction works on at once.
+const BLOCK: usize = 16;
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Lanes([f64; LANES]);
+
+#[derive(Default)]
+pub struct Program {
+    stages: Vec<Stage>,
+    steps: Vec<Step>,
+    /// Slots that stages add to, which start each run at zero.
+    cleared: Vec<Range<usize>>,
+    registers: usize,
+    /// The most vectors that a register holds, on one state.
+    widest: usize,
+    /// The regions that it reads or derives.
+    pub regions: Vec<crate::store::Region>,
+    /// How many slots it writes to.
+    pub footprint: usize,
+    /// The counted work of a run on one state, in about nanoseconds.
+    pub work: f64,
+    /// The same for each state of a batch.
+    pub work_in_batch: f64,
+}
+
+/// Runs a stage on some of its rows.
+#[derive(Clone)]
+struct Step {
+    stage: usize,
+    /// It starts at a multiple of [`LANES`].
+    rows: Range<usize>,
+    /// Whether this is the stage's first step, which runs its prelude.
+    is_first: bool,
+}
+
+#[derive(Default)]
+struct Stage {
+    tape: Vec<Instruction>,
+    /// How many instructions, at the start, compute what is the same in every row.
+    prelude: usize,
+    outputs: Vec<Output>,
+    adds: bool,
+    columns: Vec<Vec<Lanes>>,
+    tables: Vec<Vec<f64>>,
+}
+
+#[derive(Clone, Copy)]
+struct Register {
+    number: u32,
+    /// Whether it needs every lane on one state, and on a batch. If not, it is one vector.
+    is_wide: [bool; 2],
+}
+
+struct Instruction {
+    out: Register,
+    operation: Operation,
+}
+
+enum Operation {
+    Constant(f64),
+    Column(usize),
+    Load(Place),
+    Lookup(usize, Register),
+    Unary(Unary, Register),
+    Power(f64, Register),
+    Binary(Binary, Register, Register),
+    Select([Register; 3]),
+    /// A sum of products.
+    Dot(Vec<(Factor, Register)>),
+    LogSumExp(Vec<Register>),
+    Incomplete(Incomplete, Option<u8>, Vec<Register>),
+    Noise(Noise, Vec<Register>),
+}
+
+/// One side of a product, which need not pass through a register.
+#[derive(Clone, Copy)]
+enum Factor {
+    Constant(f64),
+    Column(usize),
+    Register(Register),
+}
+
+/// The slot that each row reads or writes.
+enum Place {
+    Fixed(usize),
+    /// This slot plus the row's number.
+    Consecutive(usize),
+    Listed(Vec<u32>),
+    /// A position within these slots. Reading outside them gives NaN, and writing does nothing.
+    Computed(Range<usize>, Register),
+}
+
+struct Output {
+    place: Place,
+    value: (Factor, Register),
+}

@@ -1,0 +1,330 @@
+//! Turns one batch of expressions into a tape.
+
+use super::{Factor, Instruction, LANES, Lanes, Operation, Output, Place, Register, Stage};
+use crate::store::{Batch, Region, Store, Values};
+use mcmc_core::expr::{Binary, Expr, Noise, Op, Unary, reachable_through};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A compiled stage and its costs.
+pub struct Compiled {
+    pub stage: Stage,
+    /// One more than its highest register.
+    pub registers: usize,
+    /// The work for one vector, in the prelude and in the body.
+    pub work: [f64; 2],
+}
+
+/// Compiles a batch. `order` is the row at each position, padded to whole vectors. Reads of the
+/// `changing` regions are repeated at every step. Registers are numbered from `first_register`.
+pub fn compile<'g>(
+    store: &Store<'g>,
+    batch: &Batch<'g>,
+    order: &[usize],
+    changing: &[Region],
+    first_register: usize,
+) -> Compiled {
+    let roots = batch.roots();
+    let nodes = reachable_through(&roots, Expr::is_random);
+    let (mut uses, mut varying) = (FxHashMap::default(), FxHashSet::default());
+    for &node in &nodes {
+        let args = if node.is_random() { node.args() } else { Default::default() };
+        args.iter().for_each(|&arg| *uses.entry(arg).or_insert(0) += 1);
+        let is_changing = matches!(node.op(), Op::Read(region) if changing.contains(&region));
+        if node.varies_by_row() || is_changing || args.iter().any(|arg| varying.contains(arg)) {
+            varying.insert(node);
+        }
+    }
+    roots.iter().for_each(|&root| *uses.entry(root).or_insert(0) += 1);
+
+    let stage = Stage { adds: batch.adds, ..Stage::default() };
+    let (registers, columns, tapes, inlined) = Default::default();
+    let mut builder = Builder {
+        store,
+        order,
+        rows: batch.rows,
+        uses,
+        varying,
+        stage,
+        registers,
+        columns,
+        tapes,
+        inlined,
+        count: 0,
+    };
+    // Deciding from the roots down, and emitting from the leaves up, needs no recursion.
+    batch.writes.iter().for_each(|write| builder.inline_product(write.value, None));
+    nodes
+        .iter()
+        .rev()
+        .filter(|node| node.op() == Op::Sum && node.is_random())
+        .for_each(|&sum| builder.inline_terms(sum));
+    for &node in &nodes {
+        if node.is_random() && !builder.inlined.contains(&node) {
+            builder.register(node);
+        }
+    }
+    for write in &batch.writes {
+        let output = Output {
+            place: builder.place(write.region, write.position),
+            value: builder.product(write.value),
+        };
+        builder.stage.outputs.push(output);
+    }
+    let work = [0, 1].map(|part| builder.tapes[part].iter().map(|i| work(&i.operation)).sum::<f64>());
+    let [prelude, body] = builder.tapes;
+    let mut stage =
+        Stage { prelude: prelude.len(), tape: prelude.into_iter().chain(body).collect(), ..builder.stage };
+    let registers = allocate(&mut stage, builder.count, first_register);
+    let outputs: f64 = stage.outputs.iter().map(|output| 0.5 + place_work(&output.place)).sum();
+    Compiled { stage, registers, work: [work[0], work[1] + outputs] }
+}
+
+struct Builder<'a, 'g> {
+    store: &'a Store<'g>,
+    order: &'a [usize],
+    rows: usize,
+    uses: FxHashMap<Expr<'g>, usize>,
+    varying: FxHashSet<Expr<'g>>,
+    /// Sums and products that become part of their one user.
+    inlined: FxHashSet<Expr<'g>>,
+    stage: Stage,
+    registers: FxHashMap<Expr<'g>, Register>,
+    columns: FxHashMap<Expr<'g>, usize>,
+    /// The prelude and the body.
+    tapes: [Vec<Instruction>; 2],
+    count: usize,
+}
+
+impl<'g> Builder<'_, 'g> {
+    fn can_inline(&self, node: Expr<'g>, user: Option<Expr<'g>>) -> bool {
+        let is_hoisted =
+            !self.varying.contains(&node) && user.is_some_and(|user| self.varying.contains(&user));
+        node.is_random() && self.uses[&node] == 1 && !is_hoisted
+    }
+
+    fn inline_product(&mut self, node: Expr<'g>, user: Option<Expr<'g>>) {
+        if node.op() == Op::Binary(Binary::Mul) && self.can_inline(node, user) {
+            self.inlined.insert(node);
+        }
+    }
+
+    fn inline_terms(&mut self, sum: Expr<'g>) {
+        for term in sum.args() {
+            self.inline_product(term, Some(sum));
+            if term.op() == Op::Sum && self.can_inline(term, Some(sum)) {
+                self.inlined.insert(term);
+            }
+        }
+    }
+
+    fn emit(&mut self, is_wide: [bool; 2], operation: Operation) -> Register {
+        let out = Register { number: self.count as u32, is_wide };
+        self.count += 1;
+        self.tapes[usize::from(is_wide[0])].push(Instruction { out, operation });
+        out
+    }
+
+    fn register(&mut self, node: Expr<'g>) -> Register {
+        if let Some(&known) = self.registers.get(&node) {
+            return known;
+        }
+        let operation = self.operation(node);
+        let is_constant = matches!(operation, Operation::Constant(_));
+        let register = self.emit([self.varying.contains(&node) && !is_constant, node.is_random()], operation);
+        self.registers.insert(node, register);
+        register
+    }
+
+    fn operation(&mut self, node: Expr<'g>) -> Operation {
+        if !node.is_random() {
+            return match self.factor(node) {
+                Factor::Column(column) => Operation::Column(column),
+                _ => Operation::Constant(self.store.values(node).at(0)),
+            };
+        }
+        let args = node.args();
+        let all = |this: &mut Self| args.iter().map(|&arg| this.register(arg)).collect::<Vec<_>>();
+        match node.op() {
+            Op::Read(region) => Operation::Load(self.place(region, args[0])),
+            Op::Lookup(table) => {
+                self.stage.tables.push(self.store.table(table).to_vec());
+                Operation::Lookup(self.stage.tables.len() - 1, self.register(args[0]))
+            }
+            Op::Unary(function) => Operation::Unary(function, self.register(args[0])),
+            Op::Binary(Binary::Mul) => Operation::Dot(vec![self.pair(args[0], args[1])]),
+            Op::Binary(function) => match node.as_power() {
+                Some((base, 2.0)) => Operation::Dot(vec![self.pair(base, base)]),
+                Some((base, exponent)) => Operation::Power(exponent, self.register(base)),
+                None => Operation::Binary(function, self.register(args[0]), self.register(args[1])),
+            },
+            Op::Select => Operation::Select([0, 1, 2].map(|k| self.register(args[k]))),
+            Op::Sum => {
+                let (mut pending, mut products): (Vec<_>, _) =
+                    (args.iter().rev().copied().collect(), Vec::new());
+                while let Some(term) = pending.pop() {
+                    if term.op() == Op::Sum && self.inlined.contains(&term) {
+                        pending.extend(term.args().iter().rev());
+                    } else {
+                        products.push(self.product(term));
+                    }
+                }
+                Operation::Dot(products)
+            }
+            Op::LogSumExp => Operation::LogSumExp(all(self)),
+            Op::Incomplete(function, partial) => Operation::Incomplete(function, partial, all(self)),
+            Op::Noise(Noise::Choice, _) => {
+                let inputs = all(self);
+                let copy = |input| self.emit([true; 2], Operation::Dot(vec![(Factor::Constant(1.0), input)]));
+                Operation::Noise(Noise::Choice, inputs.into_iter().map(copy).collect())
+            }
+            Op::Noise(kind, _) => Operation::Noise(kind, all(self)),
+            op => unreachable!("{op:?} does not survive binding"),
+        }
+    }
+
+    /// A term of a sum, or an output, as a product.
+    fn product(&mut self, node: Expr<'g>) -> (Factor, Register) {
+        if self.inlined.contains(&node) {
+            self.pair(node.arg(0), node.arg(1))
+        } else {
+            self.pair(node.constant(1.0), node)
+        }
+    }
+
+    fn pair(&mut self, a: Expr<'g>, b: Expr<'g>) -> (Factor, Register) {
+        let (a, b) = if b.is_random() { (a, b) } else { (b, a) };
+        (self.factor(a), self.register(b))
+    }
+
+    fn factor(&mut self, node: Expr<'g>) -> Factor {
+        if node.is_random() {
+            return Factor::Register(self.register(node));
+        }
+        if let Some(&known) = self.columns.get(&node) {
+            return Factor::Column(known);
+        }
+        match self.store.values(node) {
+            Values::Same(value) => Factor::Constant(value),
+            Values::Each(values) => {
+                let vectors =
+                    self.order.as_chunks::<LANES>().0.iter().map(|rows| Lanes(rows.map(|row| values[row])));
+                self.stage.columns.push(vectors.collect());
+                Factor::Column(*self.columns.entry(node).or_insert(self.stage.columns.len() - 1))
+            }
+        }
+    }
+
+    fn place(&mut self, region: Region, position: Expr<'g>) -> Place {
+        let slots = self.store.slots(region);
+        if position.is_random() {
+            return Place::Computed(slots, self.register(position));
+        }
+        match self.store.values(position) {
+            Values::Same(position) => Place::Fixed(slots.start + position as usize),
+            values => {
+                let listed: Vec<u32> =
+                    self.order.iter().map(|&row| (slots.start + values.position(row)) as u32).collect();
+                let is_one_run = self.order.len() < self.rows + LANES && self.order.is_sorted();
+                let is_consecutive =
+                    is_one_run && listed[..self.rows].iter().zip(listed[0]..).all(|(&slot, k)| slot == k);
+                if is_consecutive { Place::Consecutive(listed[0] as usize) } else { Place::Listed(listed) }
+            }
+        }
+    }
+}
+
+/// Gives the registers, which are all distinct so far, their real numbers, reusing those that the
+/// body has finished with. Returns one more than the highest.
+fn allocate(stage: &mut Stage, count: usize, first: usize) -> usize {
+    let mut last_use = vec![0; count];
+    for (at, instruction) in stage.tape.iter_mut().enumerate() {
+        // What the body reads from the prelude is needed again for the next rows.
+        let until = |input: &Register| if at >= stage.prelude && !input.is_wide[0] { usize::MAX } else { at };
+        instruction.operation.inputs(&mut |input| last_use[input.number as usize] = until(input));
+    }
+    stage
+        .outputs
+        .iter_mut()
+        .for_each(|output| output.inputs(&mut |input| last_use[input.number as usize] = usize::MAX));
+
+    let (mut assigned, mut free, mut next) = (vec![0; count], Vec::new(), first as u32);
+    for (at, instruction) in stage.tape.iter_mut().enumerate() {
+        let number = free.pop().unwrap_or(next);
+        next = next.max(number + 1);
+        assigned[std::mem::replace(&mut instruction.out.number, number) as usize] = number;
+        instruction.operation.inputs(&mut |input| {
+            let old = input.number as usize;
+            input.number = assigned[old];
+            if last_use[old] == at {
+                last_use[old] = usize::MAX;
+                free.push(input.number);
+            }
+        });
+    }
+    stage
+        .outputs
+        .iter_mut()
+        .for_each(|output| output.inputs(&mut |input| input.number = assigned[input.number as usize]));
+    next as usize
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&mut Register);
+
+fn product_inputs((factor, register): &mut (Factor, Register), visit: Visit) {
+    if let Factor::Register(other) = factor {
+        visit(other);
+    }
+    visit(register);
+}
+
+impl Operation {
+    fn inputs(&mut self, visit: Visit) {
+        match self {
+            Self::Load(Place::Computed(_, x))
+            | Self::Lookup(_, x)
+            | Self::Unary(_, x)
+            | Self::Power(_, x) => visit(x),
+            Self::Binary(_, a, b) => [a, b].into_iter().for_each(visit),
+            Self::Select(all) => all.iter_mut().for_each(visit),
+            Self::LogSumExp(all) | Self::Incomplete(_, _, all) | Self::Noise(_, all) => {
+                all.iter_mut().for_each(visit)
+            }
+            Self::Dot(products) => products.iter_mut().for_each(|product| product_inputs(product, visit)),
+            Self::Constant(_) | Self::Column(_) | Self::Load(_) => {}
+        }
+    }
+}
+
+impl Output {
+    fn inputs(&mut self, visit: Visit) {
+        if let Place::Computed(_, position) = &mut self.place {
+            visit(position);
+        }
+        product_inputs(&mut self.value, visit);
+    }
+}
+
+/// Roughly the nanoseconds that an operation takes on one vector.
+fn work(operation: &Operation) -> f64 {
+    match operation {
+        Operation::Load(place) => place_work(place),
+        Operation::Unary(Unary::Abs | Unary::Floor | Unary::Possible, _) => 0.5,
+        Operation::Unary(Unary::Exp | Unary::Ln | Unary::Ln1p | Unary::Logistic | Unary::Softplus, _) => 4.0,
+        Operation::Unary(..) | Operation::Binary(Binary::LnRising, ..) => 15.0,
+        Operation::Power(..) | Operation::Binary(Binary::Div, ..) => 2.0,
+        Operation::Dot(products) => 0.3 * products.len() as f64 + 0.2,
+        Operation::LogSumExp(inputs) | Operation::Noise(Noise::Choice, inputs) => 3.0 * inputs.len() as f64,
+        Operation::Incomplete(..) => 2000.0,
+        Operation::Noise(_, inputs) if inputs.is_empty() => 15.0,
+        Operation::Noise(..) => 120.0,
+        _ => 0.7,
+    }
+}
+
+fn place_work(place: &Place) -> f64 {
+    match place {
+        Place::Fixed(_) | Place::Consecutive(_) => 0.5,
+        Place::Listed(_) => 2.0,
+        Place::Computed(..) => 8.0,
+    }
+}

@@ -1,0 +1,141 @@
+//! Metropolis-Hastings with a proposal q that is fitted to the target π and ignores the state.
+//!
+//! A proposal is accepted with probability min(1, w′/w), where w = π/q (Tierney 1994). Since
+//! proposals do not depend on the state, a whole batch is drawn and evaluated at once.
+//!
+//! The chain sticks where w is large. There it also takes random-walk steps that must keep w
+//! above a threshold: those leave π unchanged, and carry it to where it can escape.
+
+mod fit;
+mod mixture;
+
+use super::{Kernel, Target, Transition, accepts, fill_normal};
+use crate::tape::{BATCH, Rng};
+use mixture::{Mixture, Row};
+use rand::RngExt;
+
+/// The weight, as a multiple of that of a typical draw, above which the chain also walks.
+const STICKY: f64 = 12.0;
+
+pub struct IndependenceKernel {
+    /// Nothing if no proposal could be fitted.
+    mixture: Option<Mixture>,
+    efficiency: f64,
+    sticky_ln_weight: f64,
+    ln_weight: f64,
+    points: Vec<Row>,
+    ln_weights: Row,
+    /// How many of the batch have been used.
+    used: usize,
+    scratch: Vec<Row>,
+    /// For walking: one point as a batch, and as a vector, and its noise.
+    single: Vec<Row>,
+    trial: Vec<f64>,
+}
+
+/// Draws a batch of points, and returns their log weights.
+fn propose(
+    target: &mut dyn Target,
+    mixture: &Mixture,
+    points: &mut [Row],
+    ln_densities: &mut Row,
+    scratch: &mut [Row],
+    rng: &mut Rng,
+) -> Row {
+    mixture.draw(points, scratch, rng);
+    target.ln_densities(points, ln_densities);
+    let mut ln_weights = mixture.ln_densities(points, scratch);
+    for (weight, density) in ln_weights.iter_mut().zip(ln_densities) {
+        let ratio = *density - *weight;
+        *weight = if ratio < f64::INFINITY { ratio } else { f64::NEG_INFINITY };
+    }
+    ln_weights
+}
+
+impl IndependenceKernel {
+    pub fn new(size: usize) -> Self {
+        let rows = vec![[0.0; BATCH]; size];
+        Self {
+            mixture: None,
+            efficiency: 0.0,
+            sticky_ln_weight: f64::INFINITY,
+            ln_weight: f64::NEG_INFINITY,
+            points: rows.clone(),
+            ln_weights: [0.0; BATCH],
+            used: BATCH,
+            scratch: rows.clone(),
+            single: rows,
+            trial: vec![0.0; size],
+        }
+    }
+
+    /// The log density and the log weight at `trial`.
+    fn weigh_trial(&mut self, target: &mut dyn Target) -> (f64, f64) {
+        self.single.iter_mut().zip(&self.trial).for_each(|(row, &value)| row[0] = value);
+        let ln_density = target.ln_density(&self.trial);
+        let ln_proposal = self
+            .mixture
+            .as_ref()
+            .map_or(0.0, |mixture| mixture.ln_densities(&self.single, &mut self.scratch)[0]);
+        (ln_density, ln_density - ln_proposal)
+    }
+
+    #[cold]
+    fn walk(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
+        let before = target.ln_density(x);
+        let Some(mixture) = &self.mixture else { return };
+        // The right size of step is not known here, so it is random over a wide range.
+        let size = rng.random_range(-3.0..1.0f64).exp() / (x.len() as f64).sqrt();
+        fill_normal(&mut self.trial, rng);
+        for k in (0..x.len()).rev() {
+            self.trial[k] =
+                x[k] + size * (0..=k).map(|j| mixture.0[0].lower[(k, j)] * self.trial[j]).sum::<f64>();
+        }
+        let (after, ln_weight) = self.weigh_trial(target);
+        if ln_weight > self.sticky_ln_weight && accepts(after - before, rng) {
+            x.copy_from_slice(&self.trial);
+            self.ln_weight = ln_weight;
+        }
+    }
+}
+
+impl Kernel for IndependenceKernel {
+    /// The fit is its real warm-up, and ends at a typical point.
+    fn warmup(&self) -> usize {
+        32
+    }
+
+    fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
+        if let Some(fitted) = fit::fit(target, x, rng) {
+            (self.mixture, self.efficiency) = (Some(fitted.mixture), fitted.efficiency);
+            self.sticky_ln_weight = fitted.ln_mean_weight + (STICKY / fitted.efficiency).ln();
+            self.trial.copy_from_slice(x);
+            self.ln_weight = self.weigh_trial(target).1;
+        }
+    }
+
+    fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition {
+        debug_assert!(!is_stale, "proposals are weighed in advance, so the target must not change");
+        let Some(mixture) = &self.mixture else { return 0.0.into() };
+        if self.used == BATCH {
+            self.ln_weights =
+                propose(target, mixture, &mut self.points, &mut [0.0; BATCH], &mut self.scratch, rng);
+            self.used = 0;
+        }
+        let lane = self.used;
+        self.used += 1;
+        let is_accepted = accepts(self.ln_weights[lane] - self.ln_weight, rng);
+        if is_accepted {
+            x.iter_mut().zip(&self.points).for_each(|(x, row)| *x = row[lane]);
+            self.ln_weight = self.ln_weights[lane];
+        }
+        if self.ln_weight > self.sticky_ln_weight {
+            self.walk(target, x, rng);
+        }
+        f64::from(is_accepted).into()
+    }
+
+    fn autocorrelation_time(&self) -> Option<f64> {
+        Some(2.4 / self.efficiency - 1.2)
+    }
+}

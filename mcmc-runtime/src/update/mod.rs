@@ -1,0 +1,137 @@
+//! Markov kernels. They see a target density, never a model.
+
+mod adaptation;
+mod choice;
+mod climb;
+pub mod enumerate;
+pub mod independence;
+mod metric;
+pub mod nuts;
+pub mod random_walk;
+pub mod slice;
+
+pub use choice::{Choice, Gibbs, Independence, Nuts, RandomWalk, Slice};
+
+use crate::tape::{BATCH, Rng};
+use rand::RngExt;
+use std::ops::Range;
+
+/// A log density on unconstrained coordinates. It is −∞, never NaN, where it is undefined.
+pub trait Target {
+    fn ln_density(&mut self, x: &[f64]) -> f64;
+
+    /// The log density, with its gradient put into `gradient`.
+    fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> f64;
+
+    /// The log density at a batch of points, which are stored coordinate by coordinate.
+    fn ln_densities(&mut self, points: &[[f64; BATCH]], out: &mut [f64; BATCH]);
+
+    /// The counted work of a gradient, and of one point of a batch.
+    fn costs(&self) -> [f64; 2];
+
+    /// Moves `x` to somewhere else that the posterior might have mass.
+    fn scatter(&mut self, _x: &mut [f64], _rng: &mut Rng) {}
+
+    /// Notes a typical point, for the next [`retune`](Self::retune).
+    fn observe(&mut self, _x: &[f64]) {}
+
+    /// Fits the coordinates to the points observed, and restates `x` in them. Returns whether
+    /// they changed.
+    fn retune(&mut self, _x: &mut [f64]) -> bool {
+        false
+    }
+}
+
+/// A kernel that moves all the coordinates of a target at once.
+pub trait Kernel {
+    /// How many steps of warm-up it would like.
+    fn warmup(&self) -> usize;
+
+    fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng);
+
+    /// One transition. `is_stale` says that the target may have changed since the last.
+    fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition;
+
+    /// Learns from the step just taken. Nothing else changes a kernel's tuning.
+    fn adapt(
+        &mut self,
+        _target: &mut dyn Target,
+        _x: &mut [f64],
+        _last: Transition,
+        _progress: Progress,
+        _rng: &mut Rng,
+    ) {
+    }
+
+    /// The steps that it takes for an effective draw, if it can tell without a trial.
+    fn autocorrelation_time(&self) -> Option<f64> {
+        None
+    }
+}
+
+/// Scalars that are independent given the rest, so that all can move side by side.
+pub trait Sites {
+    /// Sets these sites to `x`, and returns their log densities.
+    fn ln_densities(&mut self, sites: Range<usize>, x: &[f64]) -> &[f64];
+}
+
+/// A kernel that moves each site alone.
+pub trait SiteKernel {
+    /// Moves `x`, the values of these sites, and returns the mean acceptance. It tunes itself if
+    /// it is given the progress of warm-up.
+    fn step(
+        &mut self,
+        target: &mut dyn Sites,
+        sites: Range<usize>,
+        x: &mut [f64],
+        tuning: Option<Progress>,
+        rng: &mut Rng,
+    ) -> f64;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Transition {
+    pub acceptance: f64,
+    pub has_diverged: bool,
+}
+
+impl From<f64> for Transition {
+    fn from(acceptance: f64) -> Self {
+        Self { acceptance, has_diverged: false }
+    }
+}
+
+/// How far warm-up has come.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    /// The steps taken, counting the last.
+    pub done: usize,
+    pub total: usize,
+}
+
+impl Progress {
+    /// Whether the last step completed this share of warm-up.
+    fn has_just_reached(self, share: f64) -> bool {
+        self.done == (share * self.total as f64).ceil() as usize
+    }
+
+    /// A learning rate that falls slowly enough to converge.
+    fn rate(self) -> f64 {
+        (self.done as f64).powf(-0.6)
+    }
+}
+
+/// The Metropolis test. A NaN ratio is a rejection.
+#[inline]
+fn accepts(ln_ratio: f64, rng: &mut Rng) -> bool {
+    ln_ratio > -rng.sample::<f64, _>(rand_distr::Exp1)
+}
+
+/// The probability that [`accepts`] does.
+fn acceptance(ln_ratio: f64) -> f64 {
+    if ln_ratio.is_nan() { 0.0 } else { ln_ratio.min(0.0).exp() }
+}
+
+fn fill_normal(values: &mut [f64], rng: &mut Rng) {
+    values.fill_with(|| rng.sample(rand_distr::StandardNormal));
+}

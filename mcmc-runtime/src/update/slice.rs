@@ -1,0 +1,88 @@
+//! Slice sampling by stepping out and shrinking (Neal 2003, figures 3 and 5).
+//!
+//! Independent sites advance in step, so that one evaluation of the density serves them all.
+
+use super::{Progress, SiteKernel, Sites, Slice};
+use crate::tape::Rng;
+use rand::RngExt;
+use rand_distr::Exp1;
+use std::ops::Range;
+
+/// The most widths that an interval may grow to.
+const MOST_STEPS: u32 = 64;
+/// A site that has not been accepted after this many trials stays where it is.
+const MOST_TRIALS: usize = 1000;
+
+pub struct SliceKernel {
+    widths: Vec<f64>,
+    searches: Vec<Search>,
+    trials: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Search {
+    level: f64,
+    ends: [f64; 2],
+    /// How many more steps each end may take.
+    steps: [u32; 2],
+    is_done: bool,
+}
+
+impl SliceKernel {
+    pub fn new(sites: usize, settings: Slice) -> Self {
+        Self {
+            widths: vec![settings.width; sites],
+            searches: vec![Search::default(); sites],
+            trials: vec![0.0; sites],
+        }
+    }
+}
+
+impl SiteKernel for SliceKernel {
+    fn step(
+        &mut self,
+        target: &mut dyn Sites,
+        sites: Range<usize>,
+        x: &mut [f64],
+        tuning: Option<Progress>,
+        rng: &mut Rng,
+    ) -> f64 {
+        let (widths, searches, trials) =
+            (&mut self.widths[sites.clone()], &mut self.searches[..x.len()], &mut self.trials[..x.len()]);
+        for (k, density) in target.ln_densities(sites.clone(), x).iter().enumerate() {
+            let (left, to_left) = (x[k] - widths[k] * rng.random::<f64>(), rng.random_range(0..MOST_STEPS));
+            let (level, steps) = (density - rng.sample::<f64, _>(Exp1), [to_left, MOST_STEPS - 1 - to_left]);
+            searches[k] = Search { level, ends: [left, left + widths[k]], steps, is_done: false };
+        }
+        let growing = |search: &Search| search.steps.iter().position(|&steps| steps > 0);
+        for _ in 0..MOST_TRIALS {
+            for (trial, search) in trials.iter_mut().zip(&*searches).filter(|(_, search)| !search.is_done) {
+                let [left, right] = search.ends;
+                *trial = growing(search)
+                    .map_or_else(|| left + (right - left) * rng.random::<f64>(), |side| search.ends[side]);
+            }
+            for (k, &density) in target.ln_densities(sites.clone(), trials).iter().enumerate() {
+                let (search, width) = (&mut searches[k], &mut widths[k]);
+                match (growing(search), density > search.level) {
+                    _ if search.is_done => {}
+                    (Some(side), true) => {
+                        search.ends[side] += [-*width, *width][side];
+                        search.steps[side] -= 1;
+                    }
+                    (Some(side), false) => search.steps[side] = 0,
+                    (None, true) => {
+                        if let Some(progress) = tuning {
+                            *width += (4.0 * (trials[k] - x[k]).abs() - *width) * 0.5 * progress.rate();
+                        }
+                        (x[k], search.is_done) = (trials[k], true);
+                    }
+                    (None, false) => search.ends[usize::from(trials[k] > x[k])] = trials[k],
+                }
+            }
+            if searches.iter().all(|search| search.is_done) {
+                break;
+            }
+        }
+        1.0
+    }
+}

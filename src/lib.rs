@@ -1,0 +1,10 @@
+#![doc = include_str!("../README.md")]
+
+pub use mcmc_macros::model;
+pub use mcmc_runtime::*;
+
+/// Everything that a typical analysis needs.
+pub mod prelude {
+    pub use mcmc_macros::model;
+    pub use mcmc_runtime::{Draws, Fit, Gibbs, Independence, Model, Nuts, RandomWalk, Slice};
+}
