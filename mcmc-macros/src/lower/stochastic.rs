@@ -141,7 +141,10 @@ impl<'g, 's> Lowering<'g, 's> {
                 }
             }
             _ => {
-                return fail(right, format!("a vector from `{}` must be observed in full", whole.family.name));
+                return fail(
+                    right,
+                    format!("a vector from `{}` must be observed in full", whole.family.name),
+                );
             }
         }
         self.push(Role::Companion, whole.weight.unwrap_or(zero + 1.0).weigh(ln_normaliser), checks);

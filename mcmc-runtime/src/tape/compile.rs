@@ -1,7 +1,7 @@
 //! Assembles a program: what its results need, the results, and their gradient if that is asked for.
 
 use super::schedule::{Group, schedule};
-use super::{BATCH, BLOCK, LANES, Program, Step, stage};
+use super::{BATCH, LANES, Program, Step, stage};
 use crate::store::{Batch, Region, Store, Write};
 use mcmc_core::expr::{Expr, Op};
 
@@ -155,10 +155,10 @@ impl<'g> Assembler<'_, 'g> {
         let instructions = (stage.tape.len() - stage.prelude + stage.outputs.len()) as f64;
         let (prelude, hoisted) = if is_first { (prelude, stage.prelude as f64) } else { (0.0, 0.0) };
         let dispatches = |blocks: usize| DISPATCH_WORK * (hoisted + instructions * blocks as f64);
-        program.work += 2.0 * prelude + body * vectors as f64 + dispatches(vectors.div_ceil(BLOCK));
+        program.work += 2.0 * prelude + body * vectors as f64 + dispatches(rows.len().div_ceil(BATCH));
         program.work_in_batch +=
             (prelude + body * rows.len() as f64) / LANES as f64 + dispatches(rows.len()) / BATCH as f64;
-        program.widest = program.widest.max(vectors.min(BLOCK));
+        program.stages[number].is_wide |= vectors > 2;
         program.steps.push(Step { stage: number, rows, is_first });
     }
 

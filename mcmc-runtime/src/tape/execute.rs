@@ -1,68 +1,130 @@
-//! Runs a program. Everything here is inlined into one function for each instruction set.
+//! Runs a program. The interpreter is compiled for each instruction set and each width.
 
-use super::math::{self, Vector, with_unary};
+use super::pack::Pack;
 use super::{
-    BLOCK, Factor, Instruction, LANES, Lanes, Memory, Operation, Output, Place, Program, Register, Rng,
-    Stage, noise,
+    BATCH, Factor, Instruction, LANES, Lanes, Memory, Operation, Output, Place, Program, Register, Rng,
+    Stage, Step, math, noise,
 };
-use fearless_simd::{dispatch, prelude::*};
-use mcmc_core::expr::{Binary, Noise, Unary};
+use fearless_simd::{Simd, dispatch};
+use mcmc_core::expr::{Binary, Noise};
 use std::cell::Cell;
+use std::ops::Range;
+
+const VECTORS: usize = BATCH / LANES;
+/// From one wide register to the next. It is odd, to keep them out of each other's cache sets.
+const STRIDE: usize = VECTORS + 1;
 
 impl Program {
     /// Runs on every state of `memory`.
     pub fn run(&self, memory: &mut Memory, rng: &mut Rng) {
         let (level, width) = (memory.level, memory.width);
-        // An odd stride keeps the registers out of each other's cache sets.
-        let stride = if width == 1 { self.widest } else { width / LANES } | 1;
-        let (state, registers) = memory.split(self.registers * stride);
+        let (state, registers) = memory.split(self.registers * STRIDE);
         for slots in &self.cleared {
             state[slots.start * width..slots.end * width].fill(0.0);
         }
-        let registers = Cell::from_mut(registers).as_slice_of_cells();
-        dispatch!(level, simd => {
-            Machine { simd, state, registers, stride, width, rng, row: 0, lanes: 0, vectors: 0 }.run(self)
+        let mut machine = Machine { state, registers: Cell::from_mut(registers).as_slice_of_cells(), rng };
+        dispatch!(level, simd => for step in &self.steps {
+            let stage = &self.stages[step.stage];
+            match width {
+                1 => machine.step_on_rows(simd, stage, step),
+                LANES => machine.step::<_, 1, true>(simd, stage, step.is_first, step.rows.clone()),
+                _ => machine.step::<_, VECTORS, true>(simd, stage, step.is_first, step.rows.clone()),
+            }
         });
     }
 }
 
-struct Machine<'a, S: Simd> {
-    simd: S,
+struct Machine<'a> {
     state: &'a mut [f64],
     registers: &'a [Cell<Lanes>],
-    stride: usize,
-    /// The number of states. If it is 1, lanes are rows.
-    width: usize,
     rng: &'a mut Rng,
-    /// The row, or the first of the block of rows, that is being run.
-    row: usize,
-    lanes: usize,
-    vectors: usize,
 }
 
-/// A register's vectors, or its one vector as often as it is asked for.
-#[derive(Clone, Copy)]
-struct Operand<'a, S: Simd> {
+impl Machine<'_> {
+    /// Runs a step on one state, in the widest blocks that are worth their padding.
+    #[inline(always)]
+    fn step_on_rows<S: Simd>(&mut self, simd: S, stage: &Stage, Step { rows, is_first, .. }: &Step) {
+        if !stage.is_wide {
+            return self.step::<S, 1, false>(simd, stage, *is_first, rows.clone());
+        }
+        if *is_first {
+            self.step::<S, 1, false>(simd, stage, true, 0..0);
+            for &register in &stage.invariants {
+                let cells = &self.registers[register as usize * STRIDE..][..VECTORS];
+                cells[1..].iter().for_each(|cell| cell.set(cells[0].get()));
+            }
+        }
+        let rest = rows.len() % BATCH;
+        let split = if rest > BATCH / 2 { rows.end } else { rows.end - rest };
+        if split > rows.start {
+            self.step::<S, VECTORS, false>(simd, stage, false, rows.start..split);
+        }
+        match rows.end - split {
+            0 => {}
+            1..=LANES => self.step::<S, 1, false>(simd, stage, false, split..rows.end),
+            _ => self.step::<S, { VECTORS / 2 }, false>(simd, stage, false, split..rows.end),
+        }
+    }
+
+    #[inline(never)]
+    fn step<S: Simd, const N: usize, const IS_BATCH: bool>(
+        &mut self,
+        simd: S,
+        stage: &Stage,
+        with_prelude: bool,
+        rows: Range<usize>,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                let Self { state, registers, rng } = self;
+                let mut block = Block::<S, N, IS_BATCH> {
+                    simd,
+                    stage,
+                    state,
+                    registers,
+                    rng,
+                    row: rows.start,
+                    lanes: N * LANES,
+                };
+                let (prelude, body) = stage.tape.split_at(stage.prelude);
+                let mut tape = if with_prelude { prelude } else { &[] };
+                let mut is_body = false;
+                // One loop serves both tapes, so that the interpreter is inlined once.
+                loop {
+                    for instruction in tape {
+                        block.execute(instruction);
+                    }
+                    if is_body {
+                        for output in &stage.outputs {
+                            block.write(output);
+                        }
+                        block.row += if IS_BATCH { 1 } else { N * LANES };
+                    }
+                    if block.row >= rows.end {
+                        break;
+                    }
+                    (tape, is_body) = (body, true);
+                    if !IS_BATCH {
+                        block.lanes = block.lanes.min(rows.end - block.row);
+                    }
+                }
+            },
+        );
+    }
+}
+
+/// The work on `N` vectors: of states in one row if `IS_BATCH`, and otherwise of rows in one state.
+struct Block<'a, S: Simd, const N: usize, const IS_BATCH: bool> {
     simd: S,
-    cells: &'a [Cell<Lanes>],
-    mask: usize,
-}
-
-impl<S: Simd> Operand<'_, S> {
-    #[inline(always)]
-    fn lanes(self, k: usize) -> [f64; LANES] {
-        self.cells[k & self.mask].get().0
-    }
-
-    #[inline(always)]
-    fn at(self, k: usize) -> Vector<S> {
-        Vector::load_array(self.simd, self.lanes(k))
-    }
-}
-
-#[inline(always)]
-fn put<S: Simd>(cell: &Cell<Lanes>, value: Vector<S>) {
-    cell.set(Lanes(value.to_array()));
+    stage: &'a Stage,
+    state: &'a mut [f64],
+    registers: &'a [Cell<Lanes>],
+    rng: &'a mut Rng,
+    /// The row, or the first of the rows.
+    row: usize,
+    /// How many of the lanes hold a row.
+    lanes: usize,
 }
 
 /// The offset of a computed position, if it is below `length`.
@@ -71,422 +133,241 @@ fn offset(position: f64, length: usize) -> Option<usize> {
     (position >= 0.0 && position < length as f64).then_some(position as u32 as usize)
 }
 
-impl<'a, S: Simd> Machine<'a, S> {
+impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH> {
+    /// From one slot to the next, in the state.
+    const WIDTH: usize = if IS_BATCH { N * LANES } else { 1 };
+
     #[inline(always)]
-    fn run(mut self, program: &Program) {
-        let block = if self.width == 1 { BLOCK * LANES } else { 1 };
-        for step in &program.steps {
-            let stage = &program.stages[step.stage];
-            let mut tape = &stage.tape[if step.is_first { 0 } else { stage.prelude }..];
-            self.row = step.rows.start;
-            while self.row < step.rows.end {
-                self.lanes = if self.width == 1 { block.min(step.rows.end - self.row) } else { self.width };
-                self.vectors = self.lanes.div_ceil(LANES);
-                for instruction in tape {
-                    self.execute(stage, instruction);
-                }
-                for output in &stage.outputs {
-                    self.write(stage, output);
-                }
-                tape = &stage.tape[stage.prelude..];
-                self.row += block;
+    fn cells(&self, register: Register) -> &'a [Cell<Lanes>] {
+        &self.registers[register as usize * STRIDE..][..N]
+    }
+
+    #[inline(always)]
+    fn get(&self, register: Register) -> Pack<S, N> {
+        Pack::get(self.simd, self.cells(register))
+    }
+
+    #[inline(always)]
+    fn splat(&self, value: f64) -> Pack<S, N> {
+        Pack::splat(self.simd, value)
+    }
+
+    #[inline(always)]
+    fn factor(&self, factor: Factor) -> Pack<S, N> {
+        match factor {
+            Factor::Constant(value) => self.splat(value),
+            Factor::Register(register) => self.get(register),
+            Factor::Column(start) if IS_BATCH => {
+                self.splat(self.stage.columns[start + self.row / LANES].0[self.row % LANES])
+            }
+            Factor::Column(start) => {
+                Pack::from_column(self.simd, &self.stage.columns[start + self.row / LANES..])
             }
         }
     }
 
     #[inline(always)]
-    fn operand(&self, register: Register) -> Operand<'a, S> {
-        let is_wide = register.is_wide[usize::from(self.width > 1)];
-        let (length, mask) = if is_wide { (self.vectors, usize::MAX) } else { (1, 0) };
-        let start = register.number as usize * self.stride;
-        Operand { simd: self.simd, cells: &self.registers[start..start + length], mask }
-    }
-
-    #[inline(always)]
-    fn splat(&self, value: f64) -> Vector<S> {
-        Vector::splat(self.simd, value)
-    }
-
-    #[inline(always)]
-    fn execute(&mut self, stage: &Stage, instruction: &Instruction) {
-        let out = self.operand(instruction.out).cells;
-        macro_rules! each {
-            (|$k:ident| $value:expr) => {
-                for ($k, cell) in out.iter().enumerate() {
-                    put(cell, $value);
-                }
-            };
-        }
-        macro_rules! map {
-            ($input:expr, |$x:ident| $value:expr) => {
-                for (cell, input) in out.iter().zip(self.operand($input).cells) {
-                    let $x = Vector::load_array(self.simd, input.get().0);
-                    put(cell, $value);
-                }
-            };
-        }
-        match instruction.operation {
-            Operation::Constant(value) => put(&out[0], self.splat(value)),
-            Operation::Column(column) if self.width > 1 => put(&out[0], self.datum(stage, column)),
-            Operation::Column(column) => {
-                for (cell, lanes) in out.iter().zip(&stage.columns[column][self.row / LANES..]) {
-                    cell.set(*lanes);
-                }
-            }
-            Operation::Load(ref place) => self.load(place, out),
-            Operation::Lookup(table, position) => {
-                let (table, position) = (&stage.tables[table], self.operand(position));
-                for (k, cell) in out.iter().enumerate() {
-                    cell.set(Lanes(
-                        position.lanes(k).map(|p| offset(p, table.len()).map_or(f64::NAN, |p| table[p])),
-                    ));
-                }
-            }
-            Operation::Unary(function, input) => {
-                macro_rules! run {
-                    (|$x:ident| $value:expr) => {
-                        map!(input, |$x| $value)
+    fn execute(&mut self, Instruction { out, operation }: &Instruction) {
+        let result = match *operation {
+            Operation::Dot(ref products) => {
+                let mut total = self.splat(0.0);
+                for &(factor, register) in products {
+                    // Apart, the cases need no copies to meet in.
+                    total = match factor {
+                        Factor::Constant(value) => self.get(register).mul_add(value, total),
+                        Factor::Column(_) => self.get(register).mul_add(self.factor(factor), total),
+                        Factor::Register(other) => self.get(register).mul_add(self.get(other), total),
                     };
                 }
-                with_unary!(function, run);
+                total
             }
-            Operation::Power(exponent, input) => match exponent {
-                -1.0 => map!(input, |x| self.splat(1.0) / x),
-                -2.0 => map!(input, |x| self.splat(1.0) / (x * x)),
-                0.5 => map!(input, |x| x.sqrt()),
-                -0.5 => map!(input, |x| self.splat(1.0) / x.sqrt()),
-                _ => map!(input, |x| self.power(x, exponent)),
-            },
-            Operation::Binary(function, a, b) => self.binary(function, self.operand(a), self.operand(b), out),
+            Operation::Call(function, a, b) => {
+                return math::apply(self.simd, function, [self.cells(a), self.cells(b)], self.cells(*out));
+            }
+            Operation::Constant(value) => self.splat(value),
+            Operation::Column(start) => self.factor(Factor::Column(start)),
+            Operation::Load(ref place) => self.load(place),
+            Operation::Recip(x) => self.get(x).recip(),
+            Operation::Sqrt(x) => self.get(x).sqrt(),
+            Operation::Binary(function, a, b) => binary(function, self.get(a), self.get(b)),
             Operation::Select([condition, then, otherwise]) => {
-                let (condition, then, otherwise) =
-                    (self.operand(condition), self.operand(then), self.operand(otherwise));
-                each!(|k| {
-                    let c = condition.at(k);
-                    c.simd_eq(0.0).select(otherwise.at(k), c.is_nan().select(c, then.at(k)))
-                });
+                let condition = self.get(condition);
+                condition
+                    .equals(0.0)
+                    .select(self.get(otherwise), condition.is_nan().select(condition, self.get(then)))
             }
-            Operation::Dot(ref products) => {
-                let (eights, rest) = out.as_chunks::<8>();
-                for (block, cells) in eights.iter().enumerate() {
-                    self.dot(stage, products, block * 8, cells);
-                }
-                for (k, cell) in rest.iter().enumerate() {
-                    self.dot(stage, products, eights.len() * 8 + k, std::array::from_ref(cell));
-                }
-            }
-            Operation::LogSumExp(ref inputs) if inputs.len() == 2 => {
-                let (a, b) = (self.operand(inputs[0]), self.operand(inputs[1]));
-                each!(|k| {
-                    let (a, b) = (a.at(k), b.at(k));
-                    a.max(b) + math::softplus_of_minus_abs(a.simd_eq(b).select(self.splat(0.0), a - b))
-                });
-            }
-            Operation::LogSumExp(ref inputs) => each!(|k| {
-                let largest = self.largest(inputs, k);
-                let mut total = self.splat(0.0);
+            Operation::Largest(ref inputs) => {
+                let mut largest = self.splat(f64::MIN);
                 for &input in inputs {
-                    total += math::exp(self.operand(input).at(k) - largest);
+                    largest = largest.max(self.get(input));
                 }
-                largest + math::ln(total)
-            }),
+                largest
+            }
+            Operation::Choice(ref weights) => self.choose(weights),
+            Operation::Noise(kind, ref inputs) => self.noise(kind, inputs),
+            Operation::Lookup(table, position) => {
+                let (table, mut lanes) = (&self.stage.tables[table], self.get(position).to_lanes());
+                for lane in lanes.as_flattened_mut() {
+                    *lane = offset(*lane, table.len()).map_or(f64::NAN, |position| table[position]);
+                }
+                Pack::from_lanes(self.simd, &lanes)
+            }
             Operation::Incomplete(function, partial, ref inputs) => {
-                for (k, cell) in out.iter().enumerate() {
-                    let args = [0, 1, 2].map(|j| self.operand(inputs[j.min(inputs.len() - 1)]).lanes(k));
-                    let at = |lane: usize| function.apply(&args.map(|arg| arg[lane]), partial);
-                    let is_uniform = !instruction.out.is_wide[0] && self.width == 1;
-                    cell.set(Lanes(if is_uniform { [at(0); LANES] } else { std::array::from_fn(at) }));
+                let (mut lanes, mut last) = ([[0.0; LANES]; N], ([f64::NAN; 3], f64::NAN));
+                for (k, lane) in lanes.as_flattened_mut()[..self.lanes].iter_mut().enumerate() {
+                    let args =
+                        [0, 1, inputs.len() - 1].map(|j| self.cells(inputs[j])[k / LANES].get().0[k % LANES]);
+                    last = (args, if args == last.0 { last.1 } else { function.apply(&args, partial) });
+                    *lane = last.1;
                 }
+                Pack::from_lanes(self.simd, &lanes)
             }
-            Operation::Noise(kind, ref inputs) => self.draw(kind, inputs, out),
-        }
+        };
+        result.put(self.cells(*out));
     }
 
     #[inline(always)]
-    fn power(&self, x: Vector<S>, exponent: f64) -> Vector<S> {
-        if exponent == f64::from(exponent as u8) && exponent <= 8.0 {
-            let mut product = x;
-            for _ in 1..exponent as u8 {
-                product *= x;
-            }
-            product
-        } else if x.simd_gt(0.0).all_true() {
-            math::exp(math::ln(x) * exponent)
-        } else {
-            math::scalar_binary(Binary::Pow, x, self.splat(exponent))
+    fn noise(&mut self, kind: Noise, inputs: &[Register]) -> Pack<S, N> {
+        let (mut lanes, mut args) = ([[0.5; LANES]; N], [[[0.0; LANES]; N]; 2]);
+        for (arg, &input) in args.iter_mut().zip(inputs) {
+            *arg = self.get(input).to_lanes();
         }
+        noise::fill(
+            kind,
+            &mut lanes.as_flattened_mut()[..self.lanes],
+            [args[0].as_flattened(), args[1].as_flattened()],
+            self.rng,
+        );
+        Pack::from_lanes(self.simd, &lanes)
     }
 
     #[inline(always)]
-    fn binary(&self, function: Binary, left: Operand<S>, right: Operand<S>, out: &[Cell<Lanes>]) {
-        let (zero, one, nan) = (self.splat(0.0), self.splat(1.0), self.splat(f64::NAN));
-        macro_rules! zip {
-            (|$a:ident, $b:ident| $value:expr) => {
-                for (k, cell) in out.iter().enumerate() {
-                    let ($a, $b) = (left.at(k), right.at(k));
-                    put(cell, $value);
-                }
-            };
+    fn choose(&mut self, weights: &[Register]) -> Pack<S, N> {
+        let (mut total, mut running, mut position) = (self.splat(0.0), self.splat(0.0), self.splat(0.0));
+        for &weight in weights {
+            total = total + self.get(weight);
         }
-        macro_rules! zip_valid {
-            (|$a:ident, $b:ident| $value:expr) => {
-                zip!(|$a, $b| ($a.is_nan() | $b.is_nan()).select(nan, $value))
-            };
+        let threshold = total * self.noise(Noise::Uniform, &[]);
+        for &weight in weights {
+            running = running + self.get(weight);
+            position = running.below(threshold).select(position + 1.0, position);
         }
-        match function {
-            Binary::Mul => zip!(|a, b| a * b),
-            Binary::Weigh => zip!(|a, b| a.simd_eq(0.0).select(zero, a * b)),
-            Binary::Div => zip!(|a, b| a / b),
-            Binary::Min => zip_valid!(|a, b| a.min(b)),
-            Binary::Max => zip_valid!(|a, b| a.max(b)),
-            Binary::Less | Binary::Seam => zip_valid!(|a, b| a.simd_lt(b).select(one, zero)),
-            Binary::LessOrEqual => zip_valid!(|a, b| a.simd_le(b).select(one, zero)),
-            Binary::Equal => zip_valid!(|a, b| a.simd_eq(b).select(one, zero)),
-            Binary::Within => zip!(|a, b| (a.simd_ge(0.0) & a.simd_lt(b)).select(a, nan)),
-            Binary::LnRising => zip!(|a, b| math::ln_rising(a, b)),
-            other => zip!(|a, b| math::scalar_binary(other, a, b)),
-        }
+        total.above(0.0).select(position, f64::NAN)
     }
 
-    /// The current row's value in a column, on a batch of states.
-    #[inline(always)]
-    fn datum(&self, stage: &Stage, column: usize) -> Vector<S> {
-        self.splat(stage.columns[column][self.row / LANES].0[self.row % LANES])
-    }
-
-    /// `N` vectors of a register, from the one at `first`.
-    #[inline(always)]
-    fn block<const N: usize>(&self, register: Register, first: usize) -> [Vector<S>; N] {
-        let start = register.number as usize * self.stride;
-        if !register.is_wide[usize::from(self.width > 1)] {
-            return [Vector::load_array(self.simd, self.registers[start].get().0); N];
-        }
-        let (cells, mut block) = (&self.registers[start + first..][..N], [self.splat(0.0); N]);
-        for k in 0..N {
-            block[k] = Vector::load_array(self.simd, cells[k].get().0);
-        }
-        block
-    }
-
-    #[inline(always)]
-    fn factor<const N: usize>(&self, stage: &Stage, factor: Factor, first: usize) -> [Vector<S>; N] {
-        match factor {
-            Factor::Constant(value) => [self.splat(value); N],
-            Factor::Register(register) => self.block(register, first),
-            Factor::Column(column) if self.width > 1 => [self.datum(stage, column); N],
-            Factor::Column(column) => {
-                let (lanes, mut block) =
-                    (&stage.columns[column][self.row / LANES + first..][..N], [self.splat(0.0); N]);
-                for k in 0..N {
-                    block[k] = Vector::load_array(self.simd, lanes[k].0);
-                }
-                block
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn dot<const N: usize>(
-        &self,
-        stage: &Stage,
-        products: &[(Factor, Register)],
-        first: usize,
-        out: &[Cell<Lanes>; N],
-    ) {
-        let mut totals = [self.splat(0.0); N];
-        for &(factor, register) in products {
-            let (a, b) = (self.factor::<N>(stage, factor, first), self.block::<N>(register, first));
-            for k in 0..N {
-                totals[k] = a[k].mul_add(b[k], totals[k]);
-            }
-        }
-        for k in 0..N {
-            put(&out[k], totals[k]);
-        }
-    }
-
-    /// The greatest of some log weights, kept finite so that it can be subtracted.
-    #[inline(always)]
-    fn largest(&self, inputs: &[Register], k: usize) -> Vector<S> {
-        let mut largest = self.splat(f64::MIN);
-        for &input in inputs {
-            largest = largest.max(self.operand(input).at(k));
-        }
-        largest
-    }
-
-    #[inline(always)]
-    fn draw(&mut self, kind: Noise, inputs: &[Register], out: &[Cell<Lanes>]) {
-        for (k, cell) in out.iter().enumerate() {
-            let arg = |j: usize| inputs.get(j).map_or([0.0; LANES], |&input| self.operand(input).lanes(k));
-            let (mut lanes, args) = ([0.5; LANES], [&arg(0), &arg(1)]);
-            noise::fill(kind, &mut lanes[..LANES.min(self.lanes - k * LANES)], args, self.rng);
-            cell.set(Lanes(lanes));
-            if kind == Noise::Choice {
-                put(cell, self.choose(inputs, k, Vector::load_array(self.simd, lanes)));
-            }
-        }
-    }
-
-    /// The first position at which the running total of the weights passes a share of their sum.
-    #[inline(always)]
-    fn choose(&self, inputs: &[Register], k: usize, share: Vector<S>) -> Vector<S> {
-        let (largest, zero) = (self.largest(inputs, k), self.splat(0.0));
-        let mut total = zero;
-        // The inputs are the compiler's private copies, so they can hold the running totals.
-        for &input in inputs {
-            let operand = self.operand(input);
-            total += math::exp(operand.at(k) - largest);
-            put(&operand.cells[k], total);
-        }
-        let (threshold, mut position) = (share * total, zero);
-        for &input in inputs {
-            position += self.operand(input).at(k).simd_lt(threshold).select(self.splat(1.0), zero);
-        }
-        total.simd_gt(0.0).select(position, self.splat(f64::NAN))
-    }
-
-    /// Where a place's values start in the state, if its lanes are side by side there.
+    /// Where a place's lanes start in the state, if they are side by side there.
     #[inline(always)]
     fn contiguous(&self, place: &Place) -> Option<usize> {
         match *place {
-            Place::Consecutive(first) => Some((first + self.row) * self.width),
-            Place::Fixed(slot) if self.width > 1 => Some(slot * self.width),
-            Place::Listed(ref slots) if self.width > 1 => Some(slots[self.row] as usize * self.width),
+            Place::Consecutive(first) => Some((first + self.row) * Self::WIDTH),
+            Place::Fixed(slot) if IS_BATCH => Some(slot * Self::WIDTH),
+            Place::Listed(ref slots) if IS_BATCH => Some(slots[self.row] as usize * Self::WIDTH),
             _ => None,
         }
     }
 
-    /// Where a lane of vector `k` is in the state, given its position among some slots.
+    /// Where a lane is in the state, given its position among some slots.
     #[inline(always)]
-    fn cell_of(&self, slots: &std::ops::Range<usize>, position: f64, k: usize, lane: usize) -> Option<usize> {
-        let slot = slots.start + offset(position, slots.len())?;
-        Some(if self.width == 1 { slot } else { slot * self.width + k * LANES + lane })
+    fn cell_of(slots: &Range<usize>, position: f64, lane: usize) -> Option<usize> {
+        Some((slots.start + offset(position, slots.len())?) * Self::WIDTH + if IS_BATCH { lane } else { 0 })
     }
 
     #[inline(always)]
-    fn load(&self, place: &Place, out: &[Cell<Lanes>]) {
+    fn load(&self, place: &Place) -> Pack<S, N> {
         if let Some(start) = self.contiguous(place) {
-            for (cell, lanes) in out.iter().zip(self.state[start..].as_chunks::<LANES>().0) {
-                cell.set(Lanes(*lanes));
-            }
-            return;
+            let values = Pack::from_lanes(self.simd, self.state[start..].as_chunks().0);
+            // Stray values past the last row could send functions down their slow paths.
+            return if IS_BATCH || self.lanes == N * LANES {
+                values
+            } else {
+                self.only_rows(values, self.state[start])
+            };
         }
+        let mut lanes = [[0.0; LANES]; N];
         match place {
-            Place::Fixed(slot) => {
-                for cell in out {
-                    put(cell, self.splat(self.state[*slot]));
-                }
-            }
+            Place::Fixed(slot) => return self.splat(self.state[*slot]),
             Place::Listed(slots) => {
-                for (cell, slots) in out.iter().zip(slots[self.row..].as_chunks::<LANES>().0) {
-                    let mut lanes = [0.0; LANES];
-                    for lane in 0..LANES {
-                        lanes[lane] = self.state[slots[lane] as usize];
-                    }
-                    put(cell, Vector::load_array(self.simd, lanes));
+                for (lane, &slot) in lanes.as_flattened_mut().iter_mut().zip(&slots[self.row..][..N * LANES])
+                {
+                    *lane = self.state[slot as usize];
                 }
             }
             Place::Computed(slots, position) => {
-                for (k, cell) in out.iter().enumerate() {
-                    let mut lanes = self.operand(*position).lanes(k);
-                    for (lane, value) in lanes.iter_mut().enumerate() {
-                        *value = self.cell_of(slots, *value, k, lane).map_or(f64::NAN, |at| self.state[at]);
+                lanes = self.get(*position).to_lanes();
+                for (k, lane) in lanes.as_flattened_mut().iter_mut().enumerate() {
+                    *lane = Self::cell_of(slots, *lane, k).map_or(f64::NAN, |cell| self.state[cell]);
+                }
+            }
+            Place::Consecutive(_) => {}
+        }
+        Pack::from_lanes(self.simd, &lanes)
+    }
+
+    /// The values in the lanes that hold rows, and `otherwise` in the rest.
+    #[inline(always)]
+    fn only_rows(&self, values: Pack<S, N>, otherwise: impl super::pack::Operand<S, N>) -> Pack<S, N> {
+        const NUMBERS: [f64; BATCH] = {
+            let (mut numbers, mut k) = ([0.0; BATCH], 0);
+            while k < BATCH {
+                numbers[k] = k as f64;
+                k += 1;
+            }
+            numbers
+        };
+        Pack::from_lanes(self.simd, NUMBERS.as_chunks().0).below(self.lanes as f64).select(values, otherwise)
+    }
+
+    #[inline(always)]
+    fn write(&mut self, Output { place, value: (factor, register) }: &Output) {
+        let (values, adds, is_full) = (
+            self.factor(*factor) * self.get(*register),
+            self.stage.adds,
+            IS_BATCH || self.lanes == N * LANES,
+        );
+        if let Some(start) = self.contiguous(place) {
+            let old = Pack::from_lanes(self.simd, self.state[start..].as_chunks().0);
+            let new = if adds { old + values } else { values };
+            let new = if is_full { new } else { self.only_rows(new, old) };
+            return self.state[start..].as_chunks_mut().0[..N].copy_from_slice(&new.to_lanes());
+        }
+        if let (Place::Fixed(slot), true) = (place, adds) {
+            return self.state[*slot] += if is_full { values } else { self.only_rows(values, 0.0) }.sum();
+        }
+        let values = values.to_lanes();
+        let values = &values.as_flattened()[..self.lanes];
+        let update = |cell: &mut f64, value: f64| *cell = if adds { *cell + value } else { value };
+        match place {
+            Place::Fixed(slot) => self.state[*slot] = values[0],
+            Place::Listed(slots) => {
+                for (&slot, &value) in slots[self.row..].iter().zip(values) {
+                    update(&mut self.state[slot as usize], value);
+                }
+            }
+            Place::Computed(slots, position) => {
+                let positions = self.get(*position).to_lanes();
+                for (k, (&position, &value)) in positions.as_flattened().iter().zip(values).enumerate() {
+                    if let Some(cell) = Self::cell_of(slots, position, k) {
+                        update(&mut self.state[cell], value);
                     }
-                    put(cell, Vector::load_array(self.simd, lanes));
                 }
             }
             Place::Consecutive(_) => {}
         }
     }
+}
 
-    #[inline(always)]
-    fn write(&mut self, stage: &Stage, Output { place, value }: &Output) {
-        let start = self.contiguous(place);
-        // Lanes past the last row hold nothing.
-        let full = self.lanes / LANES;
-        let mut done = 0;
-        if let Some(start) = start {
-            while done + 8 <= full {
-                self.write_vectors::<8>(stage, *value, start, done);
-                done += 8;
-            }
-            for k in done..full {
-                self.write_vectors::<1>(stage, *value, start, k);
-            }
-            done = full;
-        }
-        if let (Place::Fixed(slot), 1, true) = (place, self.width, stage.adds) {
-            let mut total = self.splat(0.0);
-            for k in 0..full {
-                total += self.product::<1>(stage, *value, k)[0];
-            }
-            if full < self.vectors {
-                let lane = Vector::load_array(self.simd, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
-                let last = self.product::<1>(stage, *value, full)[0];
-                total += lane.simd_lt((self.lanes % LANES) as f64).select(last, self.splat(0.0));
-            }
-            self.state[*slot] += total.reduce_sum();
-            return;
-        }
-        for k in done..self.vectors {
-            let values = self.product::<1>(stage, *value, k)[0].to_array();
-            let values = &values[..LANES.min(self.lanes - k * LANES)];
-            macro_rules! scatter {
-                (|$lane:ident| $cell:expr) => {
-                    for ($lane, &value) in values.iter().enumerate() {
-                        if let Some(cell) = $cell {
-                            self.state[cell] = if stage.adds { self.state[cell] + value } else { value };
-                        }
-                    }
-                };
-            }
-            match place {
-                Place::Fixed(slot) => self.state[*slot] = values[0],
-                Place::Consecutive(first) => scatter!(|lane| Some(first + self.row + k * LANES + lane)),
-                Place::Listed(slots) => {
-                    let slots = &slots[self.row + k * LANES..][..LANES];
-                    scatter!(|lane| Some(slots[lane] as usize));
-                }
-                Place::Computed(slots, position) => {
-                    let positions = self.operand(*position).lanes(k);
-                    scatter!(|lane| self.cell_of(slots, positions[lane], k, lane));
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn product<const N: usize>(
-        &self,
-        stage: &Stage,
-        (factor, register): (Factor, Register),
-        first: usize,
-    ) -> [Vector<S>; N] {
-        let (a, mut b) = (self.factor::<N>(stage, factor, first), self.block::<N>(register, first));
-        for k in 0..N {
-            b[k] *= a[k];
-        }
-        b
-    }
-
-    #[inline(always)]
-    fn write_vectors<const N: usize>(
-        &mut self,
-        stage: &Stage,
-        value: (Factor, Register),
-        start: usize,
-        first: usize,
-    ) {
-        let values = self.product::<N>(stage, value, first);
-        let targets = &mut self.state[start + first * LANES..].as_chunks_mut::<LANES>().0[..N];
-        for k in 0..N {
-            let value = if stage.adds {
-                values[k] + Vector::load_array_ref(self.simd, &targets[k])
-            } else {
-                values[k]
-            };
-            value.store_array(&mut targets[k]);
-        }
-    }
+#[inline(always)]
+fn binary<S: Simd, const N: usize>(function: Binary, a: Pack<S, N>, b: Pack<S, N>) -> Pack<S, N> {
+    let if_valid = match function {
+        Binary::Weigh => return a.equals(0.0).select(0.0, a * b),
+        Binary::Div => return a / b,
+        Binary::Within => return a.at_least(0.0).and(a.below(b)).select(a, f64::NAN),
+        Binary::Min => a.min(b),
+        Binary::Max => a.max(b),
+        Binary::Less | Binary::Seam => a.below(b).select(1.0, 0.0),
+        Binary::LessOrEqual => a.at_most(b).select(1.0, 0.0),
+        Binary::Equal => a.equals(b).select(1.0, 0.0),
+        _ => unreachable!("the compiler makes a call or a product of the rest"),
+    };
+    a.is_nan().or(b.is_nan()).select(f64::NAN, if_valid)
 }

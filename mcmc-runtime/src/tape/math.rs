@@ -3,12 +3,13 @@
 //! The polynomials are Chebyshev fits, highest term first. Lanes outside a function's usual range
 //! send the vector to the scalar function, which defines the result.
 
-use fearless_simd::{f64x8, prelude::*, u64x8};
+use super::Lanes;
+use super::pack::Pack;
+use fearless_simd::Simd;
 use mcmc_core::expr::{Binary, Unary};
 use mcmc_core::special::{ASYMPTOTIC_FROM, DIGAMMA, LN_SQRT_TAU, STIRLING};
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
-
-pub type Vector<S> = f64x8<S>;
+use std::cell::Cell;
+use std::f64::consts::{LN_2, LOG2_E};
 
 /// ln 2 in two parts, the first of which has an exact product with any exponent.
 const LN_2_PARTS: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
@@ -78,98 +79,146 @@ const MILLS: [f64; 23] = [
     0.769193049750063,
 ];
 
+/// A function that is costly enough to be called, not inlined.
+#[derive(Clone, Copy)]
+pub enum Function {
+    Unary(Unary),
+    Binary(Binary),
+    /// ln(eᵃ + eᵇ)
+    LnAddExp,
+}
+
+/// Applies a function to the vectors of one or two registers. `out` may be one of them.
 #[inline(always)]
-pub fn splat<S: Simd>(like: Vector<S>, value: f64) -> Vector<S> {
-    Vector::splat(like.simd, value)
+pub(super) fn apply<S: Simd>(simd: S, function: Function, inputs: [&[Cell<Lanes>]; 2], out: &[Cell<Lanes>]) {
+    if out.len() == 1 {
+        apply_in::<S, 1>(simd, function, inputs, out)
+    } else {
+        apply_in::<S, 4>(simd, function, inputs, out)
+    }
+}
+
+#[inline(never)]
+fn apply_in<S: Simd, const N: usize>(
+    simd: S,
+    function: Function,
+    [a, b]: [&[Cell<Lanes>]; 2],
+    out: &[Cell<Lanes>],
+) {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for first in (0..out.len()).step_by(N) {
+                let (a, b) = (Pack::<S, N>::get(simd, &a[first..]), &b[first..]);
+                let result = match function {
+                    Function::Unary(function) => unary(function, a),
+                    Function::Binary(Binary::LnRising) => ln_rising(a, Pack::get(simd, b)),
+                    Function::Binary(Binary::Pow) if a.is_within(f64::MIN_POSITIVE, 1e300) => {
+                        exp(ln_normal(a, None) * Pack::get(simd, b))
+                    }
+                    Function::Binary(other) => scalar_binary(other, a, Pack::get(simd, b)),
+                    Function::LnAddExp => {
+                        let b = Pack::get(simd, b);
+                        a.max(b) + softplus_of_minus_abs(a.equals(b).select(0.0, a - b))
+                    }
+                };
+                result.put(&out[first..]);
+            }
+        },
+    );
+}
+
+#[inline(never)]
+fn each_lane(function: Unary, lanes: &mut [f64]) {
+    // Lanes are often all equal, and then one call serves.
+    let mut last = (f64::NAN, f64::NAN);
+    for lane in lanes {
+        last = (*lane, if *lane == last.0 && *lane != 0.0 { last.1 } else { function.apply(*lane) });
+        *lane = last.1;
+    }
+}
+
+#[inline(never)]
+fn each_pair(function: Binary, lanes: &mut [f64], others: &[f64]) {
+    lanes.iter_mut().zip(others).for_each(|(a, &b)| *a = function.apply(*a, b));
 }
 
 /// Horner's rule on the odd and even terms apart, which halves the latency.
 #[inline(always)]
-fn polynomial<S: Simd, const N: usize>(coefficients: &[f64; N], x: Vector<S>) -> Vector<S> {
+fn polynomial<S: Simd, const N: usize, const TERMS: usize>(
+    coefficients: &[f64; TERMS],
+    x: Pack<S, N>,
+) -> Pack<S, N> {
     let square = x * x;
-    let mut halves = [splat(x, coefficients[0]), splat(x, coefficients[1])];
+    let mut halves = [Pack::splat(x.simd(), coefficients[0]), Pack::splat(x.simd(), coefficients[1])];
     let mut k = 2;
-    while k < N {
+    while k < TERMS {
         halves[k % 2] = halves[k % 2].mul_add(square, coefficients[k]);
         k += 1;
     }
-    halves[N % 2].mul_add(x, halves[(N + 1) % 2])
-}
-
-#[inline(always)]
-fn all_within<S: Simd>(x: Vector<S>, low: f64, high: f64) -> bool {
-    (x.simd_ge(low) & x.simd_le(high)).all_true()
-}
-
-#[inline(never)]
-fn each_lane(function: Unary, lanes: [f64; 8]) -> [f64; 8] {
-    lanes.map(|x| function.apply(x))
-}
-
-#[inline(never)]
-fn each_pair(function: Binary, a: [f64; 8], b: [f64; 8]) -> [f64; 8] {
-    std::array::from_fn(|lane| function.apply(a[lane], b[lane]))
+    halves[TERMS % 2].mul_add(x, halves[(TERMS + 1) % 2])
 }
 
 /// The scalar function on each lane.
 #[inline(always)]
-pub fn scalar_unary<S: Simd>(function: Unary, x: Vector<S>) -> Vector<S> {
-    Vector::load_array(x.simd, each_lane(function, x.to_array()))
+fn scalar_unary<S: Simd, const N: usize>(function: Unary, x: Pack<S, N>) -> Pack<S, N> {
+    let mut lanes = x.to_lanes();
+    each_lane(function, lanes.as_flattened_mut());
+    Pack::from_lanes(x.simd(), &lanes)
 }
 
 #[inline(always)]
-pub fn scalar_binary<S: Simd>(function: Binary, a: Vector<S>, b: Vector<S>) -> Vector<S> {
-    Vector::load_array(a.simd, each_pair(function, a.to_array(), b.to_array()))
+fn scalar_binary<S: Simd, const N: usize>(function: Binary, a: Pack<S, N>, b: Pack<S, N>) -> Pack<S, N> {
+    let mut lanes = a.to_lanes();
+    each_pair(function, lanes.as_flattened_mut(), b.to_lanes().as_flattened());
+    Pack::from_lanes(a.simd(), &lanes)
 }
 
 /// eˣ for x up to 709, with 0 in place of results too small to be normal numbers.
 #[inline(always)]
-fn exp_bounded<S: Simd>(x: Vector<S>) -> Vector<S> {
+fn exp_bounded<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let rounded = x.mul_add(LOG2_E, ROUNDER + 1023.0);
     let k = rounded - (ROUNDER + 1023.0);
     let r = k.mul_add(-LN_2_PARTS[1], k.mul_add(-LN_2_PARTS[0], x));
-    let bits: u64x8<S> = rounded.to_bits();
-    let power_of_two = Vector::from_bits(bits << 52);
-    let result = polynomial(&EXP, r).mul_add(r * r, r).mul_add(power_of_two, power_of_two);
-    x.simd_lt(-708.0).select(splat(x, 0.0), result)
+    let power_of_two = rounded.low_bits_as_exponent();
+    x.below(-708.0).select(0.0, polynomial(&EXP, r).mul_add(r * r, r).mul_add(power_of_two, power_of_two))
 }
 
 #[inline(always)]
-pub fn exp<S: Simd>(x: Vector<S>) -> Vector<S> {
-    x.simd_gt(709.0).select(splat(x, f64::INFINITY), exp_bounded(x))
+fn exp<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
+    x.above(709.0).select(f64::INFINITY, exp_bounded(x))
 }
 
 /// 2 atanh(s), which is ln(1 + f) at s = f/(2 + f).
 #[inline(always)]
-fn twice_atanh<S: Simd, const N: usize>(coefficients: &[f64; N], s: Vector<S>) -> Vector<S> {
+fn twice_atanh<S: Simd, const N: usize, const TERMS: usize>(
+    coefficients: &[f64; TERMS],
+    s: Pack<S, N>,
+) -> Pack<S, N> {
     let square = s * s;
     polynomial(coefficients, square).mul_add(square, 2.0) * s
 }
 
 /// ln(x + correction), for a normal positive x and a correction below its last place.
 #[inline(always)]
-fn ln_normal<S: Simd>(x: Vector<S>, correction: Option<Vector<S>>) -> Vector<S> {
-    const EXPONENT: u64 = 0x7ff << 52;
-    let bits: u64x8<S> = x.to_bits();
-    // The power of two that brings x between √½ and √2.
-    let power = (bits + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits())) & EXPONENT;
-    let k = Vector::from_bits((power >> 52) | ROUNDER.to_bits()) - (ROUNDER + 1023.0);
-    let mut f = Vector::from_bits(bits + 1f64.to_bits() - power) - 1.0;
-    if let Some(correction) = correction {
-        f = correction.mul_add(Vector::from_bits(u64x8::splat(x.simd, 2046 << 52) - power), f);
-    }
+fn ln_normal<S: Simd, const N: usize>(x: Pack<S, N>, correction: Option<Pack<S, N>>) -> Pack<S, N> {
+    let [k, mantissa, scale] = x.split_exponent();
+    let f = match correction {
+        Some(correction) => correction.mul_add(scale, mantissa - 1.0),
+        None => mantissa - 1.0,
+    };
     k.mul_add(LN_2, twice_atanh(&ATANH_NEAR, f / (f + 2.0)))
 }
 
 #[inline(always)]
-pub fn ln<S: Simd>(x: Vector<S>) -> Vector<S> {
-    if all_within(x, f64::MIN_POSITIVE, 1e300) { ln_normal(x, None) } else { scalar_unary(Unary::Ln, x) }
+fn ln<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
+    if x.is_within(f64::MIN_POSITIVE, 1e300) { ln_normal(x, None) } else { scalar_unary(Unary::Ln, x) }
 }
 
 #[inline(always)]
-pub fn ln_1p<S: Simd>(x: Vector<S>) -> Vector<S> {
+fn ln_1p<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let sum = x + 1.0;
-    if all_within(sum, f64::MIN_POSITIVE, 1e300) {
+    if sum.is_within(f64::MIN_POSITIVE, 1e300) {
         ln_normal(sum, Some(x - (sum - 1.0)))
     } else {
         scalar_unary(Unary::Ln1p, x)
@@ -178,134 +227,120 @@ pub fn ln_1p<S: Simd>(x: Vector<S>) -> Vector<S> {
 
 /// ln(1 + e^−|x|)
 #[inline(always)]
-pub fn softplus_of_minus_abs<S: Simd>(x: Vector<S>) -> Vector<S> {
+fn softplus_of_minus_abs<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let small = exp_bounded(-x.abs());
     twice_atanh(&ATANH_FAR, small / (small + 2.0))
 }
 
 #[inline(always)]
-pub fn softplus<S: Simd>(x: Vector<S>) -> Vector<S> {
-    x.max(0.0) + softplus_of_minus_abs(x)
-}
-
-#[inline(always)]
-pub fn logistic<S: Simd>(x: Vector<S>) -> Vector<S> {
+fn logistic<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let small = exp_bounded(-x.abs());
-    x.simd_lt(0.0).select(small, splat(x, 1.0)) / (small + 1.0)
+    x.below(0.0).select(small, 1.0) / (small + 1.0)
 }
 
 #[inline(always)]
-pub fn ln_1m_exp<S: Simd>(x: Vector<S>) -> Vector<S> {
-    // Near 0, 1 − eˣ comes from the polynomial, with nothing to cancel.
-    let is_near = x.simd_gt(-0.34);
-    let small = exp(x);
-    let rest = is_near.select(-polynomial(&EXP, x).mul_add(x * x, x), -small + 1.0);
-    let correction = is_near.select(splat(x, 0.0), (-rest + 1.0) - small);
-    if all_within(x, f64::NEG_INFINITY, -f64::MIN_POSITIVE) {
-        ln_normal(rest, Some(correction))
-    } else {
-        scalar_unary(Unary::Ln1mExp, x)
+fn ln_1m_exp<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
+    if !x.is_within(f64::NEG_INFINITY, -f64::MIN_POSITIVE) {
+        return scalar_unary(Unary::Ln1mExp, x);
     }
+    // Near 0, 1 − eˣ comes from the polynomial, with nothing to cancel.
+    let (is_near, small) = (x.above(-0.34), exp_bounded(x));
+    let rest = is_near.select(-polynomial(&EXP, x).mul_add(x * x, x), -small + 1.0);
+    ln_normal(rest, Some(is_near.select(0.0, (-rest + 1.0) - small)))
 }
 
 /// Φ(−|x|) is the first times the exponential of the second.
 #[inline(always)]
-fn normal_tail<S: Simd>(x: Vector<S>) -> (Vector<S>, Vector<S>) {
-    let reciprocal = splat(x, 1.0) / (x.abs() + 5.0);
+fn normal_tail<S: Simd, const N: usize>(x: Pack<S, N>) -> (Pack<S, N>, Pack<S, N>) {
+    let reciprocal = (x.abs() + 5.0).recip();
     (polynomial(&MILLS, reciprocal.mul_add(-10.0, 1.0)) * reciprocal, x * x * -0.5)
 }
 
 #[inline(always)]
-pub fn normal_cdf<S: Simd>(x: Vector<S>) -> Vector<S> {
+fn normal_cdf<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let (factor, exponent) = normal_tail(x);
     let tail = factor * exp_bounded(exponent);
-    x.simd_lt(0.0).select(tail, -tail + 1.0)
+    x.below(0.0).select(tail, -tail + 1.0)
 }
 
 #[inline(always)]
-pub fn ln_normal_cdf<S: Simd>(x: Vector<S>) -> Vector<S> {
-    if !all_within(x, -1e150, 1e150) {
+fn ln_normal_cdf<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
+    if !x.is_within(-1e150, 1e150) {
         return scalar_unary(Unary::LnNormalCdf, x);
     }
     let (factor, exponent) = normal_tail(x);
-    let (tail, is_left, zero) = (factor * exp_bounded(exponent), x.simd_lt(0.0), splat(x, 0.0));
+    let (tail, is_left) = (factor * exp_bounded(exponent), x.below(0.0));
     let rest = -tail + 1.0;
-    let correction = is_left.select(zero, (-rest + 1.0) - tail);
-    ln_normal(is_left.select(factor, rest), Some(correction)) + is_left.select(exponent, zero)
+    let correction = is_left.select(0.0, (-rest + 1.0) - tail);
+    ln_normal(is_left.select(factor, rest), Some(correction)) + is_left.select(exponent, 0.0)
 }
 
 /// x (x + 1) … (x + 7)
 #[inline(always)]
-fn rising_product<S: Simd>(x: Vector<S>) -> Vector<S> {
+fn rising_product<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let outer = x * (x + 7.0);
     (outer * (outer + 6.0)) * ((outer + 10.0) * (outer + 12.0))
 }
 
 #[inline(always)]
-fn stirling_correction<S: Simd>(x: Vector<S>) -> Vector<S> {
-    let reciprocal = splat(x, 1.0) / x;
+fn stirling_correction<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
+    let reciprocal = x.recip();
     polynomial(&STIRLING, reciprocal * reciprocal) * reciprocal
 }
 
 #[inline(always)]
-pub fn ln_gamma<S: Simd>(x: Vector<S>) -> Vector<S> {
-    if !all_within(x, 1e-300, 1e299) {
+fn ln_gamma<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
+    if !x.is_within(1e-300, 1e299) {
         return scalar_unary(Unary::LnGamma, x);
     }
-    let is_small = x.simd_lt(ASYMPTOTIC_FROM);
+    let is_small = x.below(ASYMPTOTIC_FROM);
     let z = is_small.select(x + ASYMPTOTIC_FROM, x);
-    let shift = ln_normal(is_small.select(rising_product(x), splat(x, 1.0)), None);
+    let shift = ln_normal(is_small.select(rising_product(x), 1.0), None);
     (z - 0.5).mul_add(ln_normal(z, None), stirling_correction(z) + LN_SQRT_TAU - z) - shift
 }
 
 #[inline(always)]
-pub fn ln_rising<S: Simd>(a: Vector<S>, n: Vector<S>) -> Vector<S> {
-    if !(all_within(a, 1e-100, 1e299) && all_within(n, 0.0, 1e20)) {
+fn ln_rising<S: Simd, const N: usize>(a: Pack<S, N>, n: Pack<S, N>) -> Pack<S, N> {
+    if !(a.is_within(1e-100, 1e299) && n.is_within(0.0, 1e20)) {
         return scalar_binary(Binary::LnRising, a, n);
     }
-    let is_small = a.simd_lt(ASYMPTOTIC_FROM);
+    let is_small = a.below(ASYMPTOTIC_FROM);
     let z = is_small.select(a + ASYMPTOTIC_FROM, a);
-    let shift = ln_normal(is_small.select(rising_product(a + n) / rising_product(a), splat(a, 1.0)), None);
+    let shift = ln_normal(is_small.select(rising_product(a + n) / rising_product(a), 1.0), None);
     let corrections = stirling_correction(z + n) - stirling_correction(z);
     (z - 0.5).mul_add(ln_1p(n / z), n.mul_add(ln_normal(z + n, None) - 1.0, corrections)) - shift
 }
 
 #[inline(always)]
-pub fn digamma<S: Simd>(x: Vector<S>) -> Vector<S> {
-    if !all_within(x, 1e-300, 1e30) {
+fn digamma<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
+    if !x.is_within(1e-300, 1e30) {
         return scalar_unary(Unary::Digamma, x);
     }
     // Σ 1/(x + k) over k below 8, paired from the ends as in `rising_product`.
-    let (outer, one) = (x * (x + 7.0), splat(x, 1.0));
+    let (outer, z) = (x * (x + 7.0), x + ASYMPTOTIC_FROM);
     let pairs = (outer * 2.0 + 6.0) / (outer * (outer + 6.0))
         + (outer * 2.0 + 22.0) / ((outer + 10.0) * (outer + 12.0));
-    let z = x + ASYMPTOTIC_FROM;
-    let reciprocal = one / z;
+    let reciprocal = z.recip();
     let square = reciprocal * reciprocal;
     ln_normal(z, None) - reciprocal * 0.5 - square * polynomial(&DIGAMMA, square) - pairs * (x * 2.0 + 7.0)
 }
 
-/// Expands `$run!` on the vector form of a function, so that each gets a loop of its own.
-macro_rules! with_unary {
-    ($function:expr, $run:ident) => {{
-        use $crate::tape::math;
-        match $function {
-            Unary::Exp => $run!(|x| math::exp(x)),
-            Unary::Ln => $run!(|x| math::ln(x)),
-            Unary::Ln1p => $run!(|x| math::ln_1p(x)),
-            Unary::Ln1mExp => $run!(|x| math::ln_1m_exp(x)),
-            Unary::Softplus => $run!(|x| math::softplus(x)),
-            Unary::Logistic => $run!(|x| math::logistic(x)),
-            Unary::NormalCdf => $run!(|x| math::normal_cdf(x)),
-            Unary::LnNormalCdf => $run!(|x| math::ln_normal_cdf(x)),
-            Unary::LnGamma => $run!(|x| math::ln_gamma(x)),
-            Unary::Digamma => $run!(|x| math::digamma(x)),
-            Unary::Abs => $run!(|x| x.abs()),
-            Unary::Floor => $run!(|x| x.floor()),
-            Unary::Possible => $run!(|x| x.is_nan().select(math::splat(x, f64::NEG_INFINITY), x)),
-            other => $run!(|x| math::scalar_unary(other, x)),
-        }
-    }};
+#[inline(always)]
+fn unary<S: Simd, const N: usize>(function: Unary, x: Pack<S, N>) -> Pack<S, N> {
+    match function {
+        Unary::Exp => exp(x),
+        Unary::Ln => ln(x),
+        Unary::Ln1p => ln_1p(x),
+        Unary::Ln1mExp => ln_1m_exp(x),
+        Unary::Softplus => x.max(0.0) + softplus_of_minus_abs(x),
+        Unary::Logistic => logistic(x),
+        Unary::NormalCdf => normal_cdf(x),
+        Unary::LnNormalCdf => ln_normal_cdf(x),
+        Unary::LnGamma => ln_gamma(x),
+        Unary::Digamma => digamma(x),
+        Unary::Abs => x.abs(),
+        Unary::Floor => x.floor(),
+        Unary::Possible => x.is_nan().select(f64::NEG_INFINITY, x),
+        other => scalar_unary(other, x),
+    }
 }
-
-pub(crate) use with_unary;

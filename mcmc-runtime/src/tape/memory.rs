@@ -1,12 +1,12 @@
 //! The state that programs run on.
 
-use super::{LANES, Lanes};
+use super::{BATCH, LANES, Lanes};
 use fearless_simd::Level;
 
 /// One state, or a batch of them stored slot by slot.
 pub struct Memory {
     pub(super) level: Level,
-    /// The number of states: 1, or a multiple of the lanes of a vector.
+    /// The number of states: 1, [`LANES`] or [`BATCH`].
     pub(super) width: usize,
     cells: Vec<f64>,
     /// Where the state starts, so that it lies on cache lines.
@@ -17,8 +17,8 @@ pub struct Memory {
 impl Memory {
     /// Zeroed states. Pages that no program touches are never mapped.
     pub fn new(slots: usize, width: usize) -> Self {
-        // The last vector of a run of rows may reach past the last slot.
-        let cells = vec![0.0; slots * width + 2 * LANES];
+        // The last block of a run of rows may reach past the last slot.
+        let cells = vec![0.0; slots * width + BATCH + LANES];
         let start = cells.as_ptr().align_offset(align_of::<Lanes>()) % LANES;
         Self { level: Level::new(), width, cells, start, registers: Vec::new() }
     }

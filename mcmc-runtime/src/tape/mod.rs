@@ -7,9 +7,10 @@
 
 mod compile;
 mod execute;
-pub mod math;
+mod math;
 mod memory;
 mod noise;
+mod pack;
 mod schedule;
 mod stage;
 pub mod vectors;
@@ -17,7 +18,7 @@ pub mod vectors;
 pub use compile::Request;
 pub use memory::Memory;
 
-use mcmc_core::expr::{Binary, Noise, Unary};
+use mcmc_core::expr::{Binary, Noise};
 use mcmc_core::special::Incomplete;
 use std::ops::Range;
 
@@ -26,10 +27,8 @@ pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
 
 /// The lanes of one vector.
 pub const LANES: usize = 8;
-/// The most states that a program runs on at once.
+/// The most states, or rows, that an instruction works on at once.
 pub const BATCH: usize = 64;
-/// The most vectors of rows that an instruction works on at once.
-const BLOCK: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -42,8 +41,6 @@ pub struct Program {
     /// Slots that stages add to, which start each run at zero.
     cleared: Vec<Range<usize>>,
     registers: usize,
-    /// The most vectors that a register holds, on one state.
-    widest: usize,
     /// The regions that it reads or derives.
     pub regions: Vec<crate::store::Region>,
     /// How many slots it writes to.
@@ -71,16 +68,16 @@ struct Stage {
     prelude: usize,
     outputs: Vec<Output>,
     adds: bool,
-    columns: Vec<Vec<Lanes>>,
+    /// The prelude's registers that the rest reads.
+    invariants: Vec<Register>,
+    /// Whether any step has more rows than two vectors hold.
+    is_wide: bool,
+    /// One after another. A column is known by where it starts.
+    columns: Vec<Lanes>,
     tables: Vec<Vec<f64>>,
 }
 
-#[derive(Clone, Copy)]
-struct Register {
-    number: u32,
-    /// Whether it needs every lane on one state, and on a batch. If not, it is one vector.
-    is_wide: [bool; 2],
-}
+type Register = u32;
 
 struct Instruction {
     out: Register,
@@ -92,13 +89,17 @@ enum Operation {
     Column(usize),
     Load(Place),
     Lookup(usize, Register),
-    Unary(Unary, Register),
-    Power(f64, Register),
+    Call(math::Function, Register, Register),
+    Recip(Register),
+    Sqrt(Register),
     Binary(Binary, Register, Register),
     Select([Register; 3]),
     /// A sum of products.
     Dot(Vec<(Factor, Register)>),
-    LogSumExp(Vec<Register>),
+    /// The greatest of some log weights, kept finite so that it can be subtracted.
+    Largest(Vec<Register>),
+    /// The first position at which the running total of some weights passes a random share of their sum.
+    Choice(Vec<Register>),
     Incomplete(Incomplete, Option<u8>, Vec<Register>),
     Noise(Noise, Vec<Register>),
 }

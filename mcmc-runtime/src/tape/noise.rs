@@ -8,9 +8,9 @@ use rand_distr::{Binomial, Exp1, Gamma, Poisson, StandardNormal};
 
 /// Fills `out` with one kind of variate, whose parameters in each lane are `a` and `b`.
 #[inline(never)]
-pub fn fill(noise: Noise, out: &mut [f64], [a, b]: [&[f64; super::LANES]; 2], rng: &mut Rng) {
+pub fn fill(noise: Noise, out: &mut [f64], [a, b]: [&[f64]; 2], rng: &mut Rng) {
     match noise {
-        Noise::Uniform | Noise::Choice => out.fill_with(|| rng.sample(Open01)),
+        Noise::Uniform => out.fill_with(|| rng.sample(Open01)),
         Noise::Normal => out.fill_with(|| rng.sample(StandardNormal)),
         _ => {
             for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {

@@ -1,9 +1,16 @@
 //! Turns one batch of expressions into a tape.
 
-use super::{Factor, Instruction, LANES, Lanes, Operation, Output, Place, Register, Stage};
+use super::math::Function;
+use super::{BATCH, Factor, Instruction, LANES, Lanes, Operation, Output, Place, Register, Stage};
 use crate::store::{Batch, Region, Store, Values};
 use mcmc_core::expr::{Binary, Expr, Noise, Op, Unary, reachable_through};
 use rustc_hash::{FxHashMap, FxHashSet};
+
+const ONE: Factor = Factor::Constant(1.0);
+
+fn call(function: Unary, input: Register) -> Operation {
+    Operation::Call(Function::Unary(function), input, input)
+}
 
 /// A compiled stage and its costs.
 pub struct Compiled {
@@ -74,7 +81,7 @@ pub fn compile<'g>(
     let [prelude, body] = builder.tapes;
     let mut stage =
         Stage { prelude: prelude.len(), tape: prelude.into_iter().chain(body).collect(), ..builder.stage };
-    let registers = allocate(&mut stage, builder.count, first_register);
+    let registers = allocate(&mut stage, builder.count as usize, first_register);
     let outputs: f64 = stage.outputs.iter().map(|output| 0.5 + place_work(&output.place)).sum();
     Compiled { stage, registers, work: [work[0], work[1] + outputs] }
 }
@@ -92,7 +99,7 @@ struct Builder<'a, 'g> {
     columns: FxHashMap<Expr<'g>, usize>,
     /// The prelude and the body.
     tapes: [Vec<Instruction>; 2],
-    count: usize,
+    count: Register,
 }
 
 impl<'g> Builder<'_, 'g> {
@@ -117,11 +124,10 @@ impl<'g> Builder<'_, 'g> {
         }
     }
 
-    fn emit(&mut self, is_wide: [bool; 2], operation: Operation) -> Register {
-        let out = Register { number: self.count as u32, is_wide };
+    fn emit(&mut self, varies: bool, operation: Operation) -> Register {
+        self.tapes[usize::from(varies)].push(Instruction { out: self.count, operation });
         self.count += 1;
-        self.tapes[usize::from(is_wide[0])].push(Instruction { out, operation });
-        out
+        self.count - 1
     }
 
     fn register(&mut self, node: Expr<'g>) -> Register {
@@ -129,10 +135,38 @@ impl<'g> Builder<'_, 'g> {
             return known;
         }
         let operation = self.operation(node);
-        let is_constant = matches!(operation, Operation::Constant(_));
-        let register = self.emit([self.varying.contains(&node) && !is_constant, node.is_random()], operation);
+        let register = self.emit(self.varying.contains(&node), operation);
         self.registers.insert(node, register);
         register
+    }
+
+    /// The exponentials of some log weights, over the largest; and that largest.
+    fn weights(&mut self, logs: Vec<Register>, varies: bool) -> (Vec<Register>, Register) {
+        let largest = self.emit(varies, Operation::Largest(logs.clone()));
+        let weight = |log| {
+            let gap = self.emit(varies, Operation::Dot(vec![(ONE, log), (Factor::Constant(-1.0), largest)]));
+            self.emit(varies, call(Unary::Exp, gap))
+        };
+        (logs.into_iter().map(weight).collect(), largest)
+    }
+
+    /// A constant power. Small whole and half ones need no logarithm.
+    fn power(&mut self, base: Register, exponent: Expr<'g>, value: f64, varies: bool) -> Operation {
+        if value.abs() > 8.0 || (2.0 * value).fract() != 0.0 {
+            return Operation::Call(Function::Binary(Binary::Pow), base, self.register(exponent));
+        }
+        let lower = |this: &mut Self, value: f64| match value {
+            1.0 => base,
+            _ => {
+                let operation = this.power(base, exponent, value, varies);
+                this.emit(varies, operation)
+            }
+        };
+        match value {
+            ..0.0 => Operation::Recip(lower(self, -value)),
+            0.5 => Operation::Sqrt(base),
+            _ => Operation::Dot(vec![(Factor::Register(base), lower(self, value - 1.0))]),
+        }
     }
 
     fn operation(&mut self, node: Expr<'g>) -> Operation {
@@ -142,7 +176,7 @@ impl<'g> Builder<'_, 'g> {
                 _ => Operation::Constant(self.store.values(node).at(0)),
             };
         }
-        let args = node.args();
+        let (args, varies) = (node.args(), self.varying.contains(&node));
         let all = |this: &mut Self| args.iter().map(|&arg| this.register(arg)).collect::<Vec<_>>();
         match node.op() {
             Op::Read(region) => Operation::Load(self.place(region, args[0])),
@@ -150,12 +184,16 @@ impl<'g> Builder<'_, 'g> {
                 self.stage.tables.push(self.store.table(table).to_vec());
                 Operation::Lookup(self.stage.tables.len() - 1, self.register(args[0]))
             }
-            Op::Unary(function) => Operation::Unary(function, self.register(args[0])),
+            Op::Unary(function) => call(function, self.register(args[0])),
             Op::Binary(Binary::Mul) => Operation::Dot(vec![self.pair(args[0], args[1])]),
-            Op::Binary(function) => match node.as_power() {
-                Some((base, 2.0)) => Operation::Dot(vec![self.pair(base, base)]),
-                Some((base, exponent)) => Operation::Power(exponent, self.register(base)),
-                None => Operation::Binary(function, self.register(args[0]), self.register(args[1])),
+            Op::Binary(function) => match (self.register(args[0]), node.as_power()) {
+                (base, Some((_, exponent))) => self.power(base, args[1], exponent, varies),
+                (a, None)
+                    if matches!(function, Binary::Pow | Binary::Rem | Binary::Atan2 | Binary::LnRising) =>
+                {
+                    Operation::Call(Function::Binary(function), a, self.register(args[1]))
+                }
+                (a, None) => Operation::Binary(function, a, self.register(args[1])),
             },
             Op::Select => Operation::Select([0, 1, 2].map(|k| self.register(args[k]))),
             Op::Sum => {
@@ -170,12 +208,20 @@ impl<'g> Builder<'_, 'g> {
                 }
                 Operation::Dot(products)
             }
-            Op::LogSumExp => Operation::LogSumExp(all(self)),
+            Op::LogSumExp if args.len() == 2 => {
+                Operation::Call(Function::LnAddExp, self.register(args[0]), self.register(args[1]))
+            }
+            Op::LogSumExp => {
+                let logs = all(self);
+                let (weights, largest) = self.weights(logs, varies);
+                let total = self
+                    .emit(varies, Operation::Dot(weights.into_iter().map(|weight| (ONE, weight)).collect()));
+                Operation::Dot(vec![(ONE, largest), (ONE, self.emit(varies, call(Unary::Ln, total)))])
+            }
             Op::Incomplete(function, partial) => Operation::Incomplete(function, partial, all(self)),
             Op::Noise(Noise::Choice, _) => {
-                let inputs = all(self);
-                let copy = |input| self.emit([true; 2], Operation::Dot(vec![(Factor::Constant(1.0), input)]));
-                Operation::Noise(Noise::Choice, inputs.into_iter().map(copy).collect())
+                let logs = all(self);
+                Operation::Choice(self.weights(logs, varies).0)
             }
             Op::Noise(kind, _) => Operation::Noise(kind, all(self)),
             op => unreachable!("{op:?} does not survive binding"),
@@ -206,12 +252,20 @@ impl<'g> Builder<'_, 'g> {
         match self.store.values(node) {
             Values::Same(value) => Factor::Constant(value),
             Values::Each(values) => {
+                let start = *self.columns.entry(node).or_insert(self.stage.columns.len());
                 let vectors =
                     self.order.as_chunks::<LANES>().0.iter().map(|rows| Lanes(rows.map(|row| values[row])));
-                self.stage.columns.push(vectors.collect());
-                Factor::Column(*self.columns.entry(node).or_insert(self.stage.columns.len() - 1))
+                // A block of rows may reach past the last, and should meet harmless values there.
+                let padding =
+                    std::iter::repeat_n(Lanes([values[self.order[0]]; LANES]), self.padding() / LANES);
+                self.stage.columns.extend(vectors.chain(padding));
+                Factor::Column(start)
             }
         }
+    }
+
+    fn padding(&self) -> usize {
+        if self.order.len() > 2 * LANES { BATCH - LANES } else { 0 }
     }
 
     fn place(&mut self, region: Region, position: Expr<'g>) -> Place {
@@ -222,11 +276,12 @@ impl<'g> Builder<'_, 'g> {
         match self.store.values(position) {
             Values::Same(position) => Place::Fixed(slots.start + position as usize),
             values => {
-                let listed: Vec<u32> =
+                let mut listed: Vec<u32> =
                     self.order.iter().map(|&row| (slots.start + values.position(row)) as u32).collect();
                 let is_one_run = self.order.len() < self.rows + LANES && self.order.is_sorted();
                 let is_consecutive =
                     is_one_run && listed[..self.rows].iter().zip(listed[0]..).all(|(&slot, k)| slot == k);
+                listed.resize(listed.len() + self.padding(), listed[0]);
                 if is_consecutive { Place::Consecutive(listed[0] as usize) } else { Place::Listed(listed) }
             }
         }
@@ -238,33 +293,36 @@ impl<'g> Builder<'_, 'g> {
 fn allocate(stage: &mut Stage, count: usize, first: usize) -> usize {
     let mut last_use = vec![0; count];
     for (at, instruction) in stage.tape.iter_mut().enumerate() {
-        // What the body reads from the prelude is needed again for the next rows.
-        let until = |input: &Register| if at >= stage.prelude && !input.is_wide[0] { usize::MAX } else { at };
-        instruction.operation.inputs(&mut |input| last_use[input.number as usize] = until(input));
+        instruction.operation.inputs(&mut |input| last_use[*input as usize] = at);
     }
     stage
         .outputs
         .iter_mut()
-        .for_each(|output| output.inputs(&mut |input| last_use[input.number as usize] = usize::MAX));
+        .for_each(|output| output.inputs(&mut |input| last_use[*input as usize] = usize::MAX));
+    // What the rest reads from the prelude is needed again for the next rows.
+    stage.invariants = stage.tape[..stage.prelude]
+        .iter()
+        .map(|i| i.out)
+        .filter(|&out| last_use[out as usize] >= stage.prelude)
+        .collect();
+    stage.invariants.iter().for_each(|&register| last_use[register as usize] = usize::MAX);
 
-    let (mut assigned, mut free, mut next) = (vec![0; count], Vec::new(), first as u32);
+    let (mut assigned, mut free, mut next) = (vec![0; count], Vec::new(), first as Register);
     for (at, instruction) in stage.tape.iter_mut().enumerate() {
-        let number = free.pop().unwrap_or(next);
-        next = next.max(number + 1);
-        assigned[std::mem::replace(&mut instruction.out.number, number) as usize] = number;
         instruction.operation.inputs(&mut |input| {
-            let old = input.number as usize;
-            input.number = assigned[old];
+            let old = std::mem::replace(input, assigned[*input as usize]) as usize;
             if last_use[old] == at {
                 last_use[old] = usize::MAX;
-                free.push(input.number);
+                free.push(*input);
             }
         });
+        let number = free.pop().unwrap_or(next);
+        next = next.max(number + 1);
+        assigned[std::mem::replace(&mut instruction.out, number) as usize] = number;
     }
-    stage
-        .outputs
-        .iter_mut()
-        .for_each(|output| output.inputs(&mut |input| input.number = assigned[input.number as usize]));
+    let mut rename = |register: &mut Register| *register = assigned[*register as usize];
+    stage.outputs.iter_mut().for_each(|output| output.inputs(&mut rename));
+    stage.invariants.iter_mut().for_each(rename);
     next as usize
 }
 
@@ -280,13 +338,12 @@ fn product_inputs((factor, register): &mut (Factor, Register), visit: Visit) {
 impl Operation {
     fn inputs(&mut self, visit: Visit) {
         match self {
-            Self::Load(Place::Computed(_, x))
-            | Self::Lookup(_, x)
-            | Self::Unary(_, x)
-            | Self::Power(_, x) => visit(x),
-            Self::Binary(_, a, b) => [a, b].into_iter().for_each(visit),
+            Self::Load(Place::Computed(_, x)) | Self::Lookup(_, x) | Self::Recip(x) | Self::Sqrt(x) => {
+                visit(x)
+            }
+            Self::Binary(_, a, b) | Self::Call(_, a, b) => [a, b].into_iter().for_each(visit),
             Self::Select(all) => all.iter_mut().for_each(visit),
-            Self::LogSumExp(all) | Self::Incomplete(_, _, all) | Self::Noise(_, all) => {
+            Self::Largest(all) | Self::Choice(all) | Self::Incomplete(_, _, all) | Self::Noise(_, all) => {
                 all.iter_mut().for_each(visit)
             }
             Self::Dot(products) => products.iter_mut().for_each(|product| product_inputs(product, visit)),
@@ -308,12 +365,14 @@ impl Output {
 fn work(operation: &Operation) -> f64 {
     match operation {
         Operation::Load(place) => place_work(place),
-        Operation::Unary(Unary::Abs | Unary::Floor | Unary::Possible, _) => 0.5,
-        Operation::Unary(Unary::Exp | Unary::Ln | Unary::Ln1p | Unary::Logistic | Unary::Softplus, _) => 4.0,
-        Operation::Unary(..) | Operation::Binary(Binary::LnRising, ..) => 15.0,
-        Operation::Power(..) | Operation::Binary(Binary::Div, ..) => 2.0,
+        Operation::Call(Function::Unary(Unary::Abs | Unary::Floor | Unary::Possible), ..) => 0.5,
+        Operation::Call(Function::Unary(Unary::Exp | Unary::Ln | Unary::Ln1p | Unary::Logistic), ..) => 3.0,
+        Operation::Call(Function::Unary(Unary::Softplus) | Function::LnAddExp, ..) => 5.0,
+        Operation::Call(..) => 12.0,
+        Operation::Recip(_) | Operation::Sqrt(_) | Operation::Binary(Binary::Div, ..) => 1.2,
         Operation::Dot(products) => 0.3 * products.len() as f64 + 0.2,
-        Operation::LogSumExp(inputs) | Operation::Noise(Noise::Choice, inputs) => 3.0 * inputs.len() as f64,
+        Operation::Largest(inputs) => 0.3 * inputs.len() as f64,
+        Operation::Choice(inputs) => 10.0 + inputs.len() as f64,
         Operation::Incomplete(..) => 2000.0,
         Operation::Noise(_, inputs) if inputs.is_empty() => 15.0,
         Operation::Noise(..) => 120.0,

@@ -1,15 +1,16 @@
 //! Vectorised arithmetic on slices.
 
-use super::LANES;
-use super::math::{Vector, with_unary};
-use fearless_simd::{Level, dispatch, prelude::*};
+use super::math::{self, Function};
+use super::{LANES, Lanes};
+use fearless_simd::{Level, dispatch, f64x8 as Vector, prelude::*};
 use mcmc_core::expr::Unary;
+use std::cell::Cell;
 
 /// Below this length, choosing an instruction set costs more than it saves.
 const SHORT: usize = 12;
 
 #[inline(always)]
-pub fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let ((a_vectors, a_rest), (b_vectors, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut totals = [Vector::splat(simd, 0.0); 2];
     for (a, b) in a_vectors.iter().zip(b_vectors) {
@@ -46,16 +47,16 @@ pub fn add_scaled(target: &mut [f64], scale: f64, other: &[f64]) {
 
 /// Applies a function in place, to a whole number of vectors.
 pub fn map(function: Unary, values: &mut [f64]) {
-    dispatch!(Level::new(), simd => {
-        macro_rules! run {
-            (|$x:ident| $result:expr) => {
-                for lanes in values.as_chunks_mut::<LANES>().0 {
-                    let $x = Vector::load_array_ref(simd, lanes);
-                    $result.store_array(lanes);
-                }
-            };
+    let cells: [Cell<Lanes>; 8] = Default::default();
+    dispatch!(Level::new(), simd => for vectors in values.as_chunks_mut::<LANES>().0.chunks_mut(cells.len()) {
+        let cells = &cells[..if vectors.len() == 1 { 1 } else { vectors.len().next_multiple_of(4) }];
+        for (k, cell) in cells.iter().enumerate() {
+            cell.set(Lanes(vectors[k.min(vectors.len() - 1)]));
         }
-        with_unary!(function, run)
+        math::apply(simd, Function::Unary(function), [cells; 2], cells);
+        for (lanes, cell) in vectors.iter_mut().zip(cells) {
+            *lanes = cell.get().0;
+        }
     });
 }
 
