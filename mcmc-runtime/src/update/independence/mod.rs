@@ -8,19 +8,22 @@
 
 mod fit;
 mod mixture;
+mod modes;
+
+pub use fit::FEW_DIMENSIONS;
 
 use super::{Kernel, Target, Transition, accepts, fill_normal};
 use crate::tape::{BATCH, Rng};
 use mixture::{Mixture, Row};
 use rand::RngExt;
 
-/// The weight, as a multiple of that of a typical draw, above which the chain also walks.
-const STICKY: f64 = 12.0;
+/// The weight, as a multiple of the fit's hold, above which the chain also walks.
+const STICKY: f64 = 6.0;
 
 pub struct IndependenceKernel {
     /// Nothing if no proposal could be fitted.
     mixture: Option<Mixture>,
-    efficiency: f64,
+    hold: f64,
     sticky_ln_weight: f64,
     ln_weight: f64,
     points: Vec<Row>,
@@ -57,7 +60,7 @@ impl IndependenceKernel {
         let rows = vec![[0.0; BATCH]; size];
         Self {
             mixture: None,
-            efficiency: 0.0,
+            hold: f64::INFINITY,
             sticky_ln_weight: f64::INFINITY,
             ln_weight: f64::NEG_INFINITY,
             points: rows.clone(),
@@ -107,8 +110,8 @@ impl Kernel for IndependenceKernel {
 
     fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
         if let Some(fitted) = fit::fit(target, x, rng) {
-            (self.mixture, self.efficiency) = (Some(fitted.mixture), fitted.efficiency);
-            self.sticky_ln_weight = fitted.ln_mean_weight + (STICKY / fitted.efficiency).ln();
+            (self.mixture, self.hold) = (Some(fitted.mixture), fitted.hold);
+            self.sticky_ln_weight = fitted.ln_mass + (STICKY * fitted.hold).ln();
             self.trial.copy_from_slice(x);
             self.ln_weight = self.weigh_trial(target).1;
         }
@@ -136,6 +139,6 @@ impl Kernel for IndependenceKernel {
     }
 
     fn autocorrelation_time(&self) -> Option<f64> {
-        Some(2.4 / self.efficiency - 1.2)
+        Some(1.6 * self.hold - 0.5)
     }
 }
