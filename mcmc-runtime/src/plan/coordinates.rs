@@ -269,7 +269,11 @@ impl<'g> Coordinates<'g> {
         let (first, second, information) =
             (u.arg(0), u.arg(0) + size as f64, (bend / step.square()).at_least(0.0));
         batches.push(Batch::set(rows.rows, *measured, first, information));
-        batches.push(Batch::set(rows.rows, *measured, second, information * inward(x) + rise / (2.0 * step)));
+        // Far from the posterior the slope says little, so it may move the centre only a few widths.
+        let (pull, reach) =
+            (-2.0 * curvature * inward(x) - shift, 3.0 * (information - 2.0 * curvature).sqrt());
+        let slope = (rise / (2.0 * step)).at_least(pull - reach).at_most(pull + reach);
+        batches.push(Batch::set(rows.rows, *measured, second, information * inward(x) + slope));
 
         let precision = store.read(*tuning, first) - 2.0 * curvature;
         let (mean, sd) = ((shift + store.read(*tuning, second)) / precision, precision.pow(-0.5));

@@ -91,7 +91,9 @@ impl<'g> Reduced<'_, 'g> {
             drafts.push(together(base, Independence.into(), ASKED.into()));
         } else if is_forced || size == 0 {
             drafts.push(self.one_by_one(base, &continuous)?.0);
-        } else if discrete.is_empty() && size <= if whole.tuning.is_some() { FEW_DIMENSIONS } else { FEW_CONTINUOUS } {
+        } else if discrete.is_empty()
+            && size <= if whole.tuning.is_some() { FEW_DIMENSIONS } else { FEW_CONTINUOUS }
+        {
             let reason = format!(
                 "only {size} continuous {} left, and warm-up found a proposal that fits",
                 if size == 1 { "unknown is" } else { "unknowns are" }

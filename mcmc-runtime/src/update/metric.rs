@@ -85,8 +85,14 @@ impl Metric {
         for (k, scale) in self.scales.iter_mut().enumerate() {
             let sd = draws.column(k).norm();
             let fitted = if has_gradients { (sd / gradients.column(k).norm()).sqrt() } else { sd };
+            // The gradients bound the sd from below (Cramér and Rao), even in a chain that is stuck.
+            let squares = window.gradients.iter().skip(k).step_by(draws.ncols()).map(|slope| slope * slope);
+            let least = (window.count as f64 / squares.sum::<f64>()).sqrt().min(10.0 * *scale);
             // A density that is linear in a coordinate has a constant gradient.
-            match [fitted.min(100.0 * sd), sd].into_iter().find(|value| value.is_normal()) {
+            match [fitted.min(100.0 * sd).max(if has_gradients { 0.5 * least } else { 0.0 }), sd]
+                .into_iter()
+                .find(|value| value.is_normal())
+            {
                 Some(value) => *scale = value,
                 None => has_moved = false,
             }

@@ -14,9 +14,11 @@ use rand::RngExt;
 /// An error in the energy this large means that the integrator has left the posterior.
 const DIVERGENCE: f64 = 1000.0;
 /// The shares of warm-up at which the coordinates and their scales are fitted again.
-const EARLY_WINDOWS: [f64; 4] = [0.02, 0.05, 0.1, 0.18];
+const EARLY_WINDOWS: [f64; 5] = [0.015, 0.04, 0.08, 0.14, 0.22];
 /// Those at which the whole metric is, from all the draws since the last early window.
-const LATE_WINDOWS: [f64; 3] = [0.3, 0.5, 0.8];
+const LATE_WINDOWS: [f64; 3] = [0.34, 0.52, 0.8];
+/// Early on, long trajectories would mostly measure a poor metric.
+const EARLY_DEPTH: usize = 7;
 
 #[derive(Clone)]
 struct Point {
@@ -75,6 +77,7 @@ pub struct NutsKernel {
     settings: Nuts,
     metric: Metric,
     step_size: f64,
+    max_depth: usize,
     tuner: DualAveraging,
     window: Window,
     current: Point,
@@ -102,6 +105,7 @@ impl NutsKernel {
             settings,
             metric: Metric::unit(size),
             step_size: 1.0,
+            max_depth: settings.max_depth,
             tuner: DualAveraging::new(1.0, settings.target_acceptance),
             window: Window::default(),
             current: point.clone(),
@@ -217,7 +221,7 @@ impl Kernel for NutsKernel {
             Tally { first_energy: self.kick(rng), acceptance: 0.0, steps: 0.0, has_diverged: false };
         self.spans[0].start(&self.ends[0].momentum);
         let (mut ln_weight, mut last_side) = (0.0, 0);
-        for depth in 0..self.settings.max_depth {
+        for depth in 0..self.max_depth {
             let side = usize::from(rng.random::<bool>());
             let Some(added) = self.double(target, side, depth, &mut tally, rng) else { break };
             if accepts(added - ln_weight, rng) {
@@ -246,6 +250,8 @@ impl Kernel for NutsKernel {
     ) {
         self.step_size = self.tuner.next(last.acceptance);
         let share = progress.done as f64 / progress.total as f64;
+        self.max_depth =
+            self.settings.max_depth.min(if share < EARLY_WINDOWS[3] { EARLY_DEPTH } else { usize::MAX });
         if share <= LATE_WINDOWS[LATE_WINDOWS.len() - 1] {
             self.window.push(x, Some(&self.current.gradient));
         }

@@ -22,7 +22,8 @@ const DEGREES: [f64; 4] = [4.0, 8.0, 16.0, 32.0];
 /// A mode with a smaller log share of the mass is ignored. The margin allows for Laplace's error.
 const NEGLIGIBLE: f64 = -12.0;
 /// For each round: its batches, in units that grow with the dimension, and the hold that ends the fit.
-const ROUNDS: [(usize, f64); 7] = [(1, 1.5), (1, 1.8), (1, 2.2), (2, 3.0), (3, 4.0), (6, 6.0), (8, f64::INFINITY)];
+const ROUNDS: [(usize, f64); 7] =
+    [(1, 1.5), (1, 1.8), (1, 2.2), (2, 3.0), (3, 4.0), (6, 6.0), (8, f64::INFINITY)];
 /// In more dimensions than this, a sample shows little of the tails. Only a posterior that one
 /// component fits closely is then trusted.
 pub const FEW_DIMENSIONS: usize = 10;
@@ -63,9 +64,12 @@ pub fn fit(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Option<Fitt
         let weight = (mode.ln_mass - highest).exp().max(0.02);
         Component::new(weight, if size > FEW_DIMENSIONS { 32.0 } else { 16.0 }, mode.x, mode.covariance)
     };
-    let mut mixture = defended(modes.into_iter().filter(|m| m.ln_mass > highest + NEGLIGIBLE).filter_map(component).collect())?;
+    let mut mixture = defended(
+        modes.into_iter().filter(|m| m.ln_mass > highest + NEGLIGIBLE).filter_map(component).collect(),
+    )?;
 
-    let mut sample = Sample { batches: Vec::new(), weights: Vec::new(), ln_mass: 0.0, scratch: vec![[0.0; BATCH]; size] };
+    let mut sample =
+        Sample { batches: Vec::new(), weights: Vec::new(), ln_mass: 0.0, scratch: vec![[0.0; BATCH]; size] };
     let mut hold = f64::INFINITY;
     for (round, (batches, enough)) in ROUNDS.into_iter().enumerate() {
         sample.extend(target, &widened(&mixture), batches * (4 + size / 3), rng)?;
@@ -101,7 +105,10 @@ fn widened(mixture: &Mixture) -> Mixture {
         part.weight *= 0.5;
     }
     let factor = 1.0 + 1.2 / (mixture.0[0].centre.len() as f64).sqrt();
-    let wide: Vec<_> = parts[1..].iter().map(|part| Component { nu: 4.0, lower: &part.lower * factor, ..part.clone() }).collect();
+    let wide: Vec<_> = parts[1..]
+        .iter()
+        .map(|part| Component { nu: 4.0, lower: &part.lower * factor, ..part.clone() })
+        .collect();
     Mixture([parts, wide].concat())
 }
 
@@ -139,11 +146,18 @@ fn normalise(weights: &mut [Row]) -> f64 {
 
 impl Sample {
     /// Adds a round. It fails if no point has any density.
-    fn extend(&mut self, target: &mut dyn Target, source: &Mixture, count: usize, rng: &mut Rng) -> Option<()> {
+    fn extend(
+        &mut self,
+        target: &mut dyn Target,
+        source: &Mixture,
+        count: usize,
+        rng: &mut Rng,
+    ) -> Option<()> {
         let first = self.batches.len();
         for _ in 0..count {
             let (mut points, mut ln_densities) = (vec![[0.0; BATCH]; self.scratch.len()], [0.0; BATCH]);
-            let ln_weights = super::propose(target, source, &mut points, &mut ln_densities, &mut self.scratch, rng);
+            let ln_weights =
+                super::propose(target, source, &mut points, &mut ln_densities, &mut self.scratch, rng);
             // A wild point has no weight, but would turn the weighted sums to NaN.
             points.as_flattened_mut().iter_mut().for_each(|value| *value = value.clamp(-1e100, 1e100));
             self.batches.push(Batch { points, ln_densities, ln_weights, trust: 0.0 });
@@ -157,7 +171,10 @@ impl Sample {
 
         let largest;
         (self.weights, largest) = relative_weights(&self.batches);
-        self.weights.iter_mut().zip(&self.batches).for_each(|(row, batch)| row.iter_mut().for_each(|weight| *weight *= batch.trust));
+        self.weights
+            .iter_mut()
+            .zip(&self.batches)
+            .for_each(|(row, batch)| row.iter_mut().for_each(|weight| *weight *= batch.trust));
         let total_trust: f64 = self.batches.iter().map(|batch| batch.trust * BATCH as f64).sum();
         self.ln_mass = largest + (normalise(&mut self.weights) / total_trust).ln();
         Some(())
@@ -167,7 +184,10 @@ impl Sample {
     fn ratios(&mut self, mixture: &Mixture) -> Vec<Row> {
         let ratios = self.batches.iter().map(|batch| {
             let mut ratios = mixture.ln_densities(&batch.points, &mut self.scratch);
-            ratios.iter_mut().zip(batch.ln_densities).for_each(|(ratio, density)| *ratio = (density - *ratio - self.ln_mass).clamp(-100.0, 100.0));
+            ratios
+                .iter_mut()
+                .zip(batch.ln_densities)
+                .for_each(|(ratio, density)| *ratio = (density - *ratio - self.ln_mass).clamp(-100.0, 100.0));
             map(Unary::Exp, &mut ratios);
             ratios.map(|ratio| ratio.max(0.0))
         });
@@ -178,7 +198,8 @@ impl Sample {
     /// t + 10 E(ratio − t)₊ over t (Rockafellar and Uryasev 2000), which needs no sorting.
     fn hold(&self, ratios: &[Row]) -> f64 {
         let pairs = || ratios.as_flattened().iter().zip(self.weights.as_flattened());
-        let bound = |t: f64| t + 10.0 * pairs().map(|(ratio, weight)| weight * (ratio - t).max(0.0)).sum::<f64>();
+        let bound =
+            |t: f64| t + 10.0 * pairs().map(|(ratio, weight)| weight * (ratio - t).max(0.0)).sum::<f64>();
         [1.1, 1.25, 1.5, 2.0, 3.0, 6.0].map(bound).into_iter().fold(f64::INFINITY, f64::min)
     }
 
@@ -190,7 +211,9 @@ impl Sample {
             share < 0.0
         };
         if let Some(chosen) = self.weights.as_flattened().iter().position(is_reached) {
-            x.iter_mut().zip(&self.batches[chosen / BATCH].points).for_each(|(x, row)| *x = row[chosen % BATCH]);
+            x.iter_mut()
+                .zip(&self.batches[chosen / BATCH].points)
+                .for_each(|(x, row)| *x = row[chosen % BATCH]);
         }
     }
 
@@ -198,7 +221,11 @@ impl Sample {
     fn with_new_component(&self, mixture: &Mixture, ratios: &[Row]) -> Option<Mixture> {
         let mut parts = mixture.0[1..].to_vec();
         let mut new = parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight))?.clone();
-        let harms = ratios.as_flattened().iter().zip(self.weights.as_flattened()).map(|(ratio, weight)| ratio * weight);
+        let harms = ratios
+            .as_flattened()
+            .iter()
+            .zip(self.weights.as_flattened())
+            .map(|(ratio, weight)| ratio * weight);
         let (worst, _) = harms.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let point = self.batches[worst / BATCH].points.iter().map(|row| row[worst % BATCH]);
         new.centre.iter_mut().zip(point).for_each(|(centre, value)| *centre = 0.3 * *centre + 0.7 * value);
@@ -216,8 +243,15 @@ impl Sample {
         }
         normalise(&mut weights);
         let fitted = Mixture(mixture.0[1..].to_vec());
-        let totals: Vec<Row> = self.batches.iter().map(|batch| fitted.ln_densities(&batch.points, &mut self.scratch)).collect();
-        defended(fitted.0.iter().map(|part| self.refitted_part(part, &weights, &totals, 0.4 * hold.ln())).collect())
+        let totals: Vec<Row> =
+            self.batches.iter().map(|batch| fitted.ln_densities(&batch.points, &mut self.scratch)).collect();
+        defended(
+            fitted
+                .0
+                .iter()
+                .map(|part| self.refitted_part(part, &weights, &totals, 0.4 * hold.ln()))
+                .collect(),
+        )
     }
 
     fn refitted_part(&mut self, part: &Component, weights: &[Row], totals: &[Row], error: f64) -> Component {
@@ -229,10 +263,16 @@ impl Sample {
             let mut shares = part.ln_densities(&distances);
             add_scaled(&mut shares, -1.0, total);
             map(Unary::Exp, &mut shares);
-            shares.iter_mut().zip(weights).for_each(|(share, &weight)| *share = if weight > 0.0 { *share * weight } else { 0.0 });
+            shares
+                .iter_mut()
+                .zip(weights)
+                .for_each(|(share, &weight)| *share = if weight > 0.0 { *share * weight } else { 0.0 });
             (mass, squares) = (mass + dot(&shares, &[1.0; BATCH]), squares + dot(&shares, &shares));
             // A t is a normal of random scale, so far points count for less.
-            shares.iter_mut().zip(distances).for_each(|(share, d)| *share *= (part.nu + size as f64) / (part.nu + d.min(1e300)));
+            shares
+                .iter_mut()
+                .zip(distances)
+                .for_each(|(share, d)| *share *= (part.nu + size as f64) / (part.nu + d.min(1e300)));
             pull += dot(&shares, &[1.0; BATCH]);
             for k in 0..size {
                 offsets[k] = batch.points[k].map(|value| value - part.centre[k]);
@@ -247,7 +287,8 @@ impl Sample {
         let shift = shift * (stride / pull);
         let scale = part.scale() * (1.0 - stride) + scatter * (stride / pull) - &shift * shift.transpose();
         let centre = part.centre.iter().zip(&shift).map(|(old, shift)| old + shift).collect();
-        Component::new(mass.max(0.01), part.nu, centre, scale).unwrap_or_else(|| Component { weight: 0.01, ..part.clone() })
+        Component::new(mass.max(0.01), part.nu, centre, scale)
+            .unwrap_or_else(|| Component { weight: 0.01, ..part.clone() })
     }
 
     /// The mixture with the degrees of freedom that give the least hold, and that hold.

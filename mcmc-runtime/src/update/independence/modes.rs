@@ -33,4 +33,3 @@ pub fn modes(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Vec<Mode>
     }
     found
 }
-
