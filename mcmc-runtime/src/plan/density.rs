@@ -1,9 +1,10 @@
 //! Compiles the density of some unknowns, given the rest, for an update to use.
 
 use super::coordinates::Coordinates;
-use super::posterior::{Factor, OUTSIDE, Posterior, Unknown};
+use super::posterior::{Factor, Holder, OUTSIDE, Posterior, Unknown};
 use crate::store::{Batch, Region, Term};
 use crate::tape::{Program, Request};
+use mcmc_core::conjugacy::Space;
 use mcmc_core::expr::{Binary, Expr, Interval, Op, Unary};
 use mcmc_core::ir::Fault;
 use std::ops::Range;
@@ -14,6 +15,8 @@ pub struct Density {
     pub position: Range<usize>,
     /// The slot of the unknown that each coordinate stands for.
     pub elements: Vec<usize>,
+    /// The coordinates of bounded unknowns that other priors depend on.
+    pub scales: Vec<usize>,
     /// One slot, or one for each coordinate if they are independent.
     pub value: Range<usize>,
     pub evaluate: Program,
@@ -63,6 +66,15 @@ impl<'g> Posterior<'_, 'g> {
         let terms = terms.iter().map(|factor| Term { rows: factor.rows, group: zero, value: factor.density });
         let jacobian = coordinates.jacobian.iter().flat_map(|term| self.store.terms(term.rows, term.value));
         let mut density = self.compile(coordinates, terms.chain(jacobian).collect(), 1, true);
+
+        let is_scale = |unknown: &&Rc<Unknown<'g>>| {
+            let is_child = |holder: &Holder| holder.factor.prior_of.is_some_and(|id| id != unknown.id);
+            unknown.space != Ok(Space::Line) && self.holders(unknown).iter().any(is_child)
+        };
+        let scales: Vec<Region> = unknowns.iter().filter(is_scale).map(|unknown| unknown.region).collect();
+        density.scales = (0..coordinates.elements.len())
+            .filter(|&k| scales.contains(&coordinates.elements[k].0))
+            .collect();
 
         let draws = unknowns.iter().flat_map(|unknown| {
             unknown.priors.iter().filter_map(|rows| {
@@ -153,6 +165,7 @@ impl<'g> Posterior<'_, 'g> {
                 .iter()
                 .map(|&(region, position)| store.slots(region).start + position)
                 .collect(),
+            scales: Vec::new(),
             value: store.slots(value),
             evaluate: program(&results, None),
             constrain: Request { definitions, regions: &regions, ..Request::default() }.compile(store),

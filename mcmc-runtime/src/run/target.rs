@@ -136,6 +136,10 @@ impl Target for Evaluator<'_> {
         ]
     }
 
+    fn scales(&self) -> &[usize] {
+        &self.density.scales
+    }
+
     fn scatter(&mut self, x: &mut [f64], rng: &mut Rng) {
         x.fill_with(|| rng.random_range(-2.0..2.0));
         self.commit(x);

@@ -1,4 +1,4 @@
-//! Finds a mode by BFGS, and the normal approximation there.
+//! Climbs a density: by BFGS to a mode and its normal approximation, or by L-BFGS to near one.
 
 use super::Target;
 use super::metric::eigen;
@@ -6,6 +6,9 @@ use crate::tape::vectors::{add_scaled, dot};
 use nalgebra::{DMatrix, DVector};
 
 const MOST_STEPS: usize = 200;
+/// The steps that L-BFGS remembers.
+const MEMORY: usize = 12;
+const LEAST_LN_SCALE: f64 = -1.5;
 
 #[derive(Clone)]
 pub struct Mode {
@@ -34,19 +37,9 @@ impl Mode {
 /// Climbs from `x`. Returns nothing if that leads to a mode that is already known, or nowhere.
 pub fn climb(target: &mut dyn Target, x: &[f64], known: &[Mode]) -> Option<Mode> {
     let size = x.len();
-    let mut gradient = vec![0.0; size];
-    let ln_density = target.gradient(x, &mut gradient);
-    if !(ln_density.is_finite() && gradient.iter().all(|slope| slope.is_finite())) {
-        return None;
-    }
-    let mut inverse = DMatrix::identity(size, size) / dot(&gradient, &gradient).sqrt().max(1.0);
-    let mut climber = Climber {
-        x: x.to_vec(),
-        ln_density,
-        gradient,
-        trial: vec![0.0; size],
-        trial_gradient: vec![0.0; size],
-    };
+    let mut climber = Climber::new(target, x, Vec::new())?;
+    let mut inverse =
+        DMatrix::identity(size, size) / dot(&climber.gradient, &climber.gradient).sqrt().max(1.0);
     // BFGS can stall in a narrow valley; the true curvature shows whether it has, and frees it.
     let mut mode = None;
     for _ in 0..8 {
@@ -65,7 +58,52 @@ pub fn climb(target: &mut dyn Target, x: &[f64], known: &[Mode]) -> Option<Mode>
     mode.filter(|mode| !known.iter().any(|other| other.captures(&mode.x, mode.ln_density)))
 }
 
+/// Moves `x` up to about the height of the posterior's bulk. A Hamiltonian trajectory that starts
+/// far below gains so much speed that it overshoots.
+pub fn approach(target: &mut dyn Target, x: &mut [f64]) {
+    // The density of a hierarchy can grow without bound as its scales shrink.
+    let floors = target.scales().iter().map(|&k| (k, x[k].min(LEAST_LN_SCALE))).collect();
+    let Some(mut climber) = Climber::new(target, x, floors) else { return };
+    // Each step, the fall in the gradient over it, and their product.
+    let mut history: Vec<(Vec<f64>, Vec<f64>, f64)> = Vec::new();
+    let mut small_gains = 0;
+    for _ in 0..MOST_STEPS {
+        let mut direction = climber.gradient.clone();
+        let back = |(step, fall, curvature): &(Vec<f64>, Vec<f64>, f64)| {
+            let share = dot(step, &direction) / curvature;
+            add_scaled(&mut direction, -share, fall);
+            share
+        };
+        let shares: Vec<f64> = history.iter().rev().map(back).collect();
+        let scale = history
+            .last()
+            .map_or(1.0 / dot(&direction, &direction).sqrt().max(1.0), |(_, fall, curvature)| {
+                curvature / dot(fall, fall)
+            });
+        direction.iter_mut().for_each(|value| *value *= scale);
+        for ((step, fall, curvature), share) in history.iter().zip(shares.iter().rev()) {
+            let correction = share - dot(fall, &direction) / curvature;
+            add_scaled(&mut direction, correction, step);
+        }
+        let mut fall = vec![0.0; x.len()];
+        let Some((length, gain)) = climber.advance(target, &direction, &mut fall) else { break };
+        small_gains = if gain < 0.05 + 0.002 * x.len() as f64 { small_gains + 1 } else { 0 };
+        if small_gains == 4 {
+            break;
+        }
+        direction.iter_mut().for_each(|value| *value *= length);
+        let curvature = dot(&direction, &fall);
+        if curvature > 0.0 {
+            history.drain(..history.len().saturating_sub(MEMORY - 1));
+            history.push((direction, fall, curvature));
+        }
+    }
+    x.copy_from_slice(&climber.x);
+}
+
 struct Climber {
+    /// Coordinates that are pushed back when they fall below a value.
+    floors: Vec<(usize, f64)>,
     x: Vec<f64>,
     ln_density: f64,
     gradient: Vec<f64>,
@@ -74,6 +112,37 @@ struct Climber {
 }
 
 impl Climber {
+    fn new(target: &mut dyn Target, x: &[f64], floors: Vec<(usize, f64)>) -> Option<Self> {
+        let mut gradient = x.to_vec();
+        let ln_density = target.gradient(x, &mut gradient);
+        let is_valid = ln_density.is_finite() && gradient.iter().all(|slope| slope.is_finite());
+        is_valid.then(|| Self {
+            floors,
+            x: x.to_vec(),
+            ln_density,
+            gradient,
+            trial: x.to_vec(),
+            trial_gradient: x.to_vec(),
+        })
+    }
+
+    /// Steps along a direction. Returns the length and the gain, and the fall in the gradient in `fall`.
+    fn advance(
+        &mut self,
+        target: &mut dyn Target,
+        direction: &[f64],
+        fall: &mut [f64],
+    ) -> Option<(f64, f64)> {
+        let (length, ln_density) = self.search(target, direction)?;
+        fall.iter_mut()
+            .zip(&self.gradient)
+            .zip(&self.trial_gradient)
+            .for_each(|((fall, a), b)| *fall = a - b);
+        std::mem::swap(&mut self.x, &mut self.trial);
+        std::mem::swap(&mut self.gradient, &mut self.trial_gradient);
+        Some((length, ln_density - std::mem::replace(&mut self.ln_density, ln_density)))
+    }
+
     /// `inverse` is the estimate of the inverse of minus the Hessian.
     fn ascend(&mut self, target: &mut dyn Target, inverse: &mut DMatrix<f64>, known: &[Mode]) -> Option<()> {
         let size = self.x.len();
@@ -86,16 +155,9 @@ impl Climber {
         let mut small_gains = 0;
         for _ in 0..MOST_STEPS {
             multiply(inverse, &self.gradient, &mut direction);
-            let Some((length, ln_density)) = self.search(target, &direction) else { break };
-            fall.iter_mut()
-                .zip(&self.gradient)
-                .zip(&self.trial_gradient)
-                .for_each(|((fall, a), b)| *fall = a - b);
-            small_gains = if ln_density - self.ln_density < 1e-3 { small_gains + 1 } else { 0 };
-            std::mem::swap(&mut self.x, &mut self.trial);
-            std::mem::swap(&mut self.gradient, &mut self.trial_gradient);
-            self.ln_density = ln_density;
-            if known.iter().any(|mode| mode.captures(&self.x, ln_density)) {
+            let Some((length, gain)) = self.advance(target, &direction, &mut fall) else { break };
+            small_gains = if gain < 1e-3 { small_gains + 1 } else { 0 };
+            if known.iter().any(|mode| mode.captures(&self.x, self.ln_density)) {
                 return None;
             }
             let curvature = length * dot(&direction, &fall);
@@ -124,7 +186,12 @@ impl Climber {
         for attempt in 0..if slope > 0.0 { 40 } else { 0 } {
             self.trial.copy_from_slice(&self.x);
             add_scaled(&mut self.trial, length, direction);
-            let ln_density = target.gradient(&self.trial, &mut self.trial_gradient);
+            let mut ln_density = target.gradient(&self.trial, &mut self.trial_gradient);
+            for &(k, floor) in &self.floors {
+                let (depth, stiffness) = ((floor - self.trial[k]).max(0.0), self.x.len() as f64);
+                ln_density -= stiffness * depth * depth;
+                self.trial_gradient[k] += 2.0 * stiffness * depth;
+            }
             let end_slope = dot(direction, &self.trial_gradient);
             if !(ln_density > self.ln_density + 1e-4 * length * slope && end_slope.is_finite()) {
                 long = length;

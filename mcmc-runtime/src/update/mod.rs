@@ -29,6 +29,11 @@ pub trait Target {
     /// The counted work of a gradient, and of one point of a batch.
     fn costs(&self) -> [f64; 2];
 
+    /// The coordinates that may be logs of the scales of other coordinates.
+    fn scales(&self) -> &[usize] {
+        &[]
+    }
+
     /// Moves `x` to somewhere else that the posterior might have mass.
     fn scatter(&mut self, _x: &mut [f64], _rng: &mut Rng) {}
 
