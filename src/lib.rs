@@ -8,3 +8,8 @@ pub mod prelude {
     pub use mcmc_macros::model;
     pub use mcmc_runtime::{Draws, Fit, Gibbs, Independence, Model, Nuts, RandomWalk, Slice};
 }
+
+/// Compiles and runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../docs/language.md"), include_str!("../docs/running.md"))]
+struct Manual;

@@ -40,6 +40,8 @@ struct Lowering<'g, 's> {
     variable_names: Vec<Ident>,
     /// Names that are in scope, innermost last.
     locals: Vec<(String, Binding<'g, 's>)>,
+    /// Every name that a statement defines, wherever it is.
+    has_definition: Vec<String>,
     /// Names whose definitions had errors, so that their uses stay silent.
     broken: Vec<String>,
     scope: Option<usize>,
@@ -104,6 +106,12 @@ impl<'g, 's> Lowering<'g, 's> {
             fields: fields.collect::<Result<_>>()?,
             variable_names: Vec::new(),
             locals: Vec::new(),
+            has_definition: source
+                .statements
+                .iter()
+                .flat_map(crate::syntax::Statement::defined)
+                .map(plain)
+                .collect(),
             broken: Vec::new(),
             scope: None,
             text: "",

@@ -57,8 +57,13 @@ impl<'g, 's> Lowering<'g, 's> {
             self.fields.push(Field::of_constant(path, indices));
             return Ok(Source::Field(self.fields.len() as u32 - 1));
         }
-        if self.model.variables.iter().any(|variable| variable.name == name) {
-            return fail(path, format!("`{name}` is used before it is defined; move its definition up"));
+        if self.has_definition.contains(&name) {
+            return fail(
+                path,
+                format!(
+                    "`{name}` is not defined here; a name is defined before it is used, and a plain `let` ends with its block"
+                ),
+            );
         }
         let locals = self.locals.iter().map(|(known, _)| known.clone());
         let known =

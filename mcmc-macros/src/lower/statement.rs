@@ -20,26 +20,10 @@ impl<'g, 's> Lowering<'g, 's> {
                 this.text = &statement.text;
                 if let Err(error) = this.statement(&statement.form) {
                     this.errors.push(error);
-                    this.silence(&statement.form);
+                    this.broken.extend(statement.defined().into_iter().map(plain));
                 }
             }
         });
-    }
-
-    /// Keeps the uses of a name whose definition failed from adding errors.
-    fn silence(&mut self, form: &Form) {
-        match form {
-            Form::Prior { target, .. } | Form::Let { target, .. }
-                if self.field(&plain(&target.name)).is_none() =>
-            {
-                self.broken.push(plain(&target.name));
-            }
-            Form::For { body, .. } => body.iter().for_each(|inner| self.silence(&inner.form)),
-            Form::If { then, otherwise, .. } => {
-                then.iter().chain(otherwise).for_each(|inner| self.silence(&inner.form))
-            }
-            _ => {}
-        }
     }
 
     fn statement(&mut self, form: &'s Form) -> Result<()> {

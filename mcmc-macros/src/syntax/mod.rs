@@ -38,6 +38,20 @@ pub struct Target {
     pub index: Vec<Expr>,
 }
 
+impl Statement {
+    /// The names that it defines, or that the statements inside it do.
+    pub fn defined(&self) -> Vec<&Ident> {
+        match &self.form {
+            Form::Prior { target, .. } | Form::Let { target, .. } => vec![&target.name],
+            Form::For { body, .. } => body.iter().flat_map(Self::defined).collect(),
+            Form::If { then, otherwise, .. } => {
+                then.iter().chain(otherwise).flat_map(Self::defined).collect()
+            }
+            Form::Observe { .. } | Form::Factor(_) | Form::Helper(_) => Vec::new(),
+        }
+    }
+}
+
 pub fn parse(input: TokenStream) -> Result<Source> {
     refuse_deep_nesting(input.clone(), 0)?;
     let source = |input: ParseStream| {

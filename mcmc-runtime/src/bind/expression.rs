@@ -134,7 +134,7 @@ impl<'p, 'g> Pass<'p, 'g> {
             );
         }
         let values = self.binder.store.values(value);
-        match values.find(|x| x != x as i64 as f64) {
+        match values.find(|x| x != x as i64 as f64 && x.fract() != 0.0) {
             Some(row) => self.fail(
                 Problem::NotFinite,
                 format!("{} is not a whole number{}", values.at(row), self.place(row)),

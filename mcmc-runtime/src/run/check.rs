@@ -20,12 +20,13 @@ const POINTS: usize = 3;
 const ELEMENTS: usize = 24;
 const TOLERANCE: f64 = 1e-8;
 
-type Coefficients = Option<(Kernel, [f64; 2])>;
+/// Given a variable and an index, its generated conditional.
+type Coefficients<'a> = &'a dyn Fn(&[Table], usize, &[usize]) -> Option<(Kernel, [f64; 2])>;
 
 /// The generated code, on a table for each variable.
 pub struct Reference<'a> {
     pub ln_density: &'a dyn Fn(&[Table]) -> f64,
-    pub coefficients: &'a dyn Fn(&[Table], usize, &[usize]) -> Coefficients,
+    pub coefficients: Coefficients<'a>,
 }
 
 fn agree(what: impl Fn() -> String, got: f64, wanted: f64, allowance: f64) -> Result<()> {

@@ -52,12 +52,10 @@ impl Workspace {
         }
         if let Some((program, counts)) = density.faults.as_ref().filter(|_| self.diagnoses < MOST_DIAGNOSES) {
             self.diagnoses += 1;
-            let values = memory.slots(&density.value).to_vec();
             program.run(memory, &mut self.rng);
             for (fault, counts) in self.faults.iter_mut().zip(memory.slots(counts).chunks(memory.width())) {
                 *fault |= counts.iter().any(|&count| count > 0.0);
             }
-            memory.slots_mut(&density.value).copy_from_slice(&values);
         }
         for value in memory.slots_mut(&density.value) {
             *value = if *value < f64::INFINITY { *value } else { f64::NEG_INFINITY };

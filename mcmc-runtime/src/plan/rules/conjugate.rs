@@ -189,7 +189,10 @@ fn derive<'g>(
     });
     let (mut statistics, mut parts, mut rest) = (Vec::new(), Vec::new(), Vec::new());
     for holder in holders {
-        let refusal = || format!("`{}` is not conjugate in it", posterior.text(&holder.factor));
+        let refusal = || {
+            let when = if holder.factor.is_original { "" } else { ", with other unknowns integrated out," };
+            format!("`{}`{when} is not conjugate in it", posterior.text(&holder.factor))
+        };
         if holder.is_indirect {
             return Err(refusal());
         }

@@ -40,7 +40,7 @@ impl Component {
         let half = 0.5 * self.centre.len() as f64;
         self.weight.ln() + ln_rising(0.5 * self.nu, half)
             - half * self.nu.ln()
-            - self.lower.diagonal().iter().map(|d| d.ln()).sum::<f64>()
+            - (0..self.centre.len()).map(|k| self.lower[(k, k)].ln()).sum::<f64>()
     }
 
     /// The squared distance of each point from the centre, in units of the scale.

@@ -1,0 +1,88 @@
+//! Assertions and independent answers.
+
+use mcmc_model::prelude::*;
+use mcmc_model::{Method, Sampler};
+use rand::{RngExt, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+/// Estimates may be this many Monte Carlo standard errors out.
+const ERRORS: f64 = 4.0;
+
+pub fn sampler<M: Model>(model: &M) -> Sampler<'_, M> {
+    model.sampler().seed(1).draws(4000).quiet()
+}
+
+/// A fit under the automatic plan, after the fast code has been checked against the generated joint.
+#[track_caller]
+pub fn checked_fit<M: Model>(model: &M) -> Fit<M> {
+    model.sampler().check().unwrap();
+    sampler(model).run().unwrap()
+}
+
+#[track_caller]
+pub fn assert_close(got: f64, wanted: f64) {
+    assert!(got == wanted || (got - wanted).abs() <= 1e-10 * wanted.abs(), "{got} is not {wanted}");
+}
+
+#[track_caller]
+pub fn assert_mean(draws: &Draws, wanted: f64) {
+    let found = draws.statistics();
+    assert!(found.ess_bulk.unwrap() > 400.0 && found.r_hat.unwrap() < 1.01, "not converged: {found:?}");
+    assert!(
+        (found.mean - wanted).abs() < ERRORS * found.mcse.unwrap(),
+        "the mean is not {wanted}: {found:?}"
+    );
+}
+
+#[track_caller]
+pub fn assert_moments(draws: &Draws, (mean, sd): (f64, f64)) {
+    assert_mean(draws, mean);
+    assert_mean(&draws.map(|x| (x - mean).powi(2)), sd * sd);
+}
+
+#[track_caller]
+pub fn assert_method<M: Model>(fit: &Fit<M>, name: &str, method: Method) {
+    assert_eq!(fit.plan().step_for(name).map(|step| step.method), Some(method), "{}", fit.plan());
+}
+
+/// The mean and the sd of values with these log weights.
+pub fn moments(weighted: impl IntoIterator<Item = (f64, f64)>) -> (f64, f64) {
+    let weighted: Vec<(f64, f64)> = weighted.into_iter().collect();
+    let top = weighted.iter().map(|&(_, ln_weight)| ln_weight).fold(f64::MIN, f64::max);
+    let total = |of: &dyn Fn(f64) -> f64| {
+        weighted.iter().map(|&(x, ln_weight)| of(x) * (ln_weight - top).exp()).sum::<f64>()
+    };
+    let mean = total(&|x| x) / total(&|_| 1.0);
+    (mean, (total(&|x| (x - mean).powi(2)) / total(&|_| 1.0)).sqrt())
+}
+
+/// The midpoints of equal steps.
+pub fn grid(low: f64, high: f64, steps: u32) -> impl Iterator<Item = f64> + Clone {
+    (0..steps).map(move |k| low + (high - low) * (f64::from(k) + 0.5) / f64::from(steps))
+}
+
+/// The mean and the sd of a density, by the midpoint rule.
+pub fn quadrature(low: f64, high: f64, ln_density: impl Fn(f64) -> f64) -> (f64, f64) {
+    moments(grid(low, high, 20_000).map(|x| (x, ln_density(x))))
+}
+
+/// The same for each coordinate of a density on a rectangle.
+pub fn quadrature_2d(
+    xs: (f64, f64),
+    ys: (f64, f64),
+    ln_density: impl Fn(f64, f64) -> f64,
+) -> [(f64, f64); 2] {
+    let points = grid(xs.0, xs.1, 300).flat_map(|x| grid(ys.0, ys.1, 300).map(move |y| [x, y]));
+    let weighted: Vec<_> = points.map(|point| (point, ln_density(point[0], point[1]))).collect();
+    [0, 1].map(|k| moments(weighted.iter().map(|&(point, ln_weight)| (point[k], ln_weight))))
+}
+
+/// The log density of a normal, less its constant.
+pub fn ln_normal(x: f64, mean: f64, sd: f64) -> f64 {
+    -0.5 * ((x - mean) / sd).powi(2) - sd.ln()
+}
+
+/// Seeded standard normal values.
+pub fn noise(count: usize, seed: u64) -> Vec<f64> {
+    Xoshiro256PlusPlus::seed_from_u64(seed).sample_iter(rand_distr::StandardNormal).take(count).collect()
+}

@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake { y: bool }
+    observe y ~ Bernoulli(1.5);
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    a ~ Normal(a, 1);
+}
+
+fn main() {}
