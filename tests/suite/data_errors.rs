@@ -157,3 +157,31 @@ fn settings() {
         assert!(matches!(&error, Error::Setting(message) if message.contains(words)), "{error}");
     }
 }
+
+#[test]
+fn a_scale_that_only_overflow_holds_is_improper() {
+    model! {
+        struct Two { y: Vec<f64> }
+        mu ~ Flat;
+        sigma ~ HalfFlat;
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(mu, sigma);
+        }
+    }
+    assert!(matches!(sampler(&Two { y: vec![1.0, 2.0] }).run(), Err(Error::Improper { .. })));
+}
+
+#[test]
+fn a_function_of_the_data_must_be_defined() {
+    model! {
+        struct Dose { x: Vec<f64>, y: Vec<f64>, is_power: bool }
+        b ~ Normal(0, 1);
+        h ~ HalfNormal(1);
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(b * if is_power { x[i].powf(h) } else { x[i].ln() }, 1);
+        }
+    }
+    let dose = |is_power| Dose { x: vec![2.0, 0.0], y: vec![1.0, 0.1], is_power };
+    checked_fit(&dose(true));
+    assert_refused(&dose(false), Problem::NotFinite, "a function of the data is -inf, at i = 1");
+}

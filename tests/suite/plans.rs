@@ -310,3 +310,85 @@ fn the_plan_gives_its_reasons() {
     );
     assert!(plan.contains("stay is not drawn exactly: "), "{plan}");
 }
+
+#[test]
+fn updates_that_share_unknowns_see_each_other_move() {
+    model! {
+        struct Ridge { seen: u64 }
+        a ~ Normal(0, 1);
+        b ~ Normal(a, 0.3);
+        factor if a + b > 1 { 0.5 } else { 0 };
+        // An unbounded count keeps the fitted proposal out.
+        n ~ Poisson(3);
+        observe seen ~ Binomial(n, 0.5);
+        pub let gap = b - a;
+    }
+    let fit = checked_fit(&Ridge { seen: 1 });
+    assert_method(&fit, "a", Method::BlockRandomWalk);
+    let joint = |a: f64, gap: f64| {
+        ln_normal(a, 0.0, 1.0) + ln_normal(gap, 0.0, 0.3) + 0.5 * f64::from(2.0 * a + gap > 1.0)
+    };
+    let [a, gap] = quadrature_2d((-6.0, 6.0), (-2.0, 2.1), joint);
+    assert_moments(&fit.a, a);
+    assert_moments(&fit.gap, gap);
+}
+
+#[test]
+fn a_timestamp_is_as_good_a_predictor_as_a_count() {
+    model! {
+        struct Line { x: Vec<f64>, y: Vec<f64> }
+        a ~ Flat;
+        b ~ Flat;
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(a + b * x[i], 1);
+        }
+        pub let middle = a + b * (x[0] + 14.5);
+    }
+    let y: Vec<f64> = noise(30, 6).iter().zip(0..).map(|(z, i)| z + f64::from(i)).collect();
+    let squares: f64 = (0..30).map(|i| (f64::from(i) - 14.5).powi(2)).sum();
+    let slope = y.iter().zip(0..).map(|(y, i)| y * (f64::from(i) - 14.5)).sum::<f64>() / squares;
+    for offset in [0.0, 1.7e9, 1.7e12] {
+        let fit = sampler(&Line { x: (0..30).map(|i| offset + f64::from(i)).collect(), y: y.clone() })
+            .run()
+            .unwrap();
+        assert_moments(&fit.b, (slope, squares.powf(-0.5)));
+        assert_moments(&fit.middle, (y.iter().sum::<f64>() / 30.0, 30f64.powf(-0.5)));
+    }
+}
+
+#[test]
+fn a_block_that_rounding_spoils_is_not_trusted() {
+    model! {
+        struct Lines { y: Vec<f64> }
+        b ~ Flat;
+        for g in 0..100 {
+            a[g] ~ Flat;
+            for t in 0..2 {
+                observe y[2 * g + t] ~ Normal(a[g] + b * (3e7 + t), 1);
+            }
+        }
+    }
+    let fit = sampler(&Lines { y: noise(200, 7) }).draws(20).warmup(20).run().unwrap();
+    assert_ne!(fit.plan().step_for("b").unwrap().method, Method::Collapsed);
+    assert!(!fit.warnings().is_empty());
+}
+
+#[test]
+fn mass_far_from_the_prior_or_spread_thinly_is_found() {
+    model! {
+        struct Conflict { y: f64 }
+        m ~ Cauchy(0, 1);
+        observe y ~ StudentT(2, m, 1);
+    }
+    let joint = |m: f64| -(m * m).ln_1p() - 1.5 * (0.5 * (300.0 - m).powi(2)).ln_1p();
+    assert_mean(&checked_fit(&Conflict { y: 300.0 }).m, quadrature(-1000.0, 1500.0, joint).0);
+
+    model! {
+        struct Slab { y: f64 }
+        z ~ Bernoulli(0.5);
+        m ~ Normal(0, 1000);
+        observe y ~ Normal(z * m, 1);
+    }
+    let odds = (ln_normal(4.5, 0.0, 1000f64.hypot(1.0)) - ln_normal(4.5, 0.0, 1.0)).exp();
+    assert_mean(&checked_fit(&Slab { y: 4.5 }).z, odds / (1.0 + odds));
+}

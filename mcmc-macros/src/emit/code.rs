@@ -1,7 +1,7 @@
 //! Writes the model's loops and expressions as plain Rust over `f64`.
 
 use crate::lower::{Lowered, Origin};
-use mcmc_core::expr::{Binary, Expr, Fold, Op, Source};
+use mcmc_core::expr::{Binary, Expr, Fold, Op, Source, reachable};
 use mcmc_core::ir::{Control, Role};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -52,6 +52,10 @@ impl<'a, 'g> Code<'a, 'g> {
                 (true, true) => quote!(let #array: &mut #ty = &mut rt::widened(&#point.#name);),
                 _ => quote!(let #array: &mut #ty = &mut ::core::default::Default::default();),
             });
+        }
+        // A sum over the data, such as a mean, is taken once and not in every row that uses it.
+        for fold in reachable(&model.roots()).into_iter().filter(|&node| is_closed_fold(node)) {
+            code.value(fold);
         }
         code.statements(&(0..model.statements.len()).collect::<Vec<_>>(), 0, visit);
         code.lines
@@ -193,6 +197,17 @@ impl<'a, 'g> Code<'a, 'g> {
             op => unreachable!("{op:?} is in no density that the macro builds"),
         }
     }
+}
+
+/// Whether a node is a fold that reads data alone, and no counter from outside itself.
+fn is_closed_fold(node: Expr) -> bool {
+    let is_closed = |inner: Vec<Expr>| {
+        inner.iter().all(|part| match part.op() {
+            Op::Counter(tag) => inner.iter().any(|fold| matches!(fold.op(), Op::Fold(_, own) if own == tag)),
+            op => !matches!(op, Op::Element(Source::Variable(_)) | Op::Length(Source::Variable(_))),
+        })
+    };
+    matches!(node.op(), Op::Fold(..)) && is_closed(reachable(&[node]))
 }
 
 pub fn number(value: f64) -> TokenStream {

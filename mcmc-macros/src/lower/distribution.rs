@@ -262,7 +262,9 @@ impl<'g, 's> Lowering<'g, 's> {
                 }
                 _ => {
                     let complaint = format!("is not above the one before it, as each of {role} must be");
-                    vec![check(vector.at(k - 1.0).less(element), Fault::Domain, (name, element), complaint)]
+                    // Unknown cutpoints can tie by rounding, which is harmless.
+                    let order = if element.is_random() { Expr::less_or_equal } else { Expr::less };
+                    vec![check(order(vector.at(k - 1.0), element), Fault::Domain, (name, element), complaint)]
                 }
             };
             this.push(Role::Companion, this.graph.constant(0.0), checks);

@@ -5,7 +5,7 @@ use super::{Binder, refusal};
 use crate::data::element_name;
 use crate::error::{Problem, Result};
 use crate::store::Values;
-use mcmc_core::expr::{Expr, Op, Source};
+use mcmc_core::expr::{Binary, Expr, Op, Source, reachable_through};
 use mcmc_core::ir::{Check, Fault, Measure, Role, Statement};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -128,8 +128,35 @@ impl<'g> Pass<'_, 'g> {
                 format!("the data have zero or undefined density{}", self.place(row)),
             );
         }
+        self.refuse_undefined_data(bound.density)?;
         checks.append(&mut self.index_checks);
         Ok(Statement { checks, ..bound })
+    }
+
+    /// Refuses a function of the data, such as the log of 0, that would leave a row's density
+    /// undefined whatever the unknowns are.
+    fn refuse_undefined_data(&self, density: Expr<'g>) -> Attempt<()> {
+        let is_always_used =
+            |node: Expr| node.is_random() && !matches!(node.op(), Op::Select | Op::Binary(Binary::Weigh));
+        for node in
+            reachable_through(&[density], is_always_used).into_iter().filter(|&node| is_always_used(node))
+        {
+            // An infinity of known sign may still come right, as in a power of 0.
+            let has_either_sign =
+                |arg: &Expr| arg.is_random() && arg.bounds().low < 0.0 && arg.bounds().high > 0.0;
+            let is_signless = node.op() == Op::Binary(Binary::Mul) && node.args().iter().any(has_either_sign);
+            let is_bad = |value: f64| value.is_nan() || (value.is_infinite() && is_signless);
+            for data in node.args().into_iter().filter(|arg| !arg.is_random() && !arg.bounds().is_finite()) {
+                let values = self.binder.store.values(data);
+                if let Some(row) = values.find(is_bad) {
+                    return self.fail(
+                        Problem::NotFinite,
+                        format!("a function of the data is {}{}", values.at(row), self.place(row)),
+                    );
+                }
+            }
+        }
+        Ok(())
     }
 
     /// A prior may read the element that it defines, but its arguments may not.

@@ -89,14 +89,19 @@ impl Recording {
         parts
     }
 
-    /// An exact draw is NaN only if its conditional has no finite mass, and then it stays so.
-    pub(crate) fn refuse_undefined_draws(&self) -> Result<()> {
-        let is_undefined = |column: &Column| {
-            column.is_unknown && column.draws.as_slice().last().is_some_and(|last| last.is_nan())
+    /// An exact draw is NaN only if its conditional has no finite mass. And under a flat prior,
+    /// draws reach absurd sizes only if nothing but overflow holds them.
+    pub(crate) fn refuse_improper_draws(&self, with_flat_priors: &[&str]) -> Result<()> {
+        let is_improper = |column: &Column| {
+            let draws = column.draws.as_slice();
+            let absurd = || {
+                draws.iter().filter(|draw| **draw != 0.0 && !(1e-100..1e100).contains(&draw.abs())).count()
+            };
+            let has_run_away =
+                with_flat_priors.contains(&column.variable.name.as_str()) && absurd() > draws.len() / 20;
+            column.is_unknown && (has_run_away || draws.last().is_some_and(|last| last.is_nan()))
         };
-        self.columns()
-            .find(is_undefined)
-            .map_or(Ok(()), |column| Err(Error::Improper { name: column.name() }))
+        self.columns().find(is_improper).map_or(Ok(()), |column| Err(Error::Improper { name: column.name() }))
     }
 
     fn draws(&self, column: Option<usize>) -> Draws {

@@ -222,11 +222,16 @@ impl<'g> Coordinates<'g> {
         let series = Series::of(rows.density.replace(x, outward(y)) + f64::from(is_log) * y, y)?;
         Kernel::fitting(Space::Line, &series.statistics().collect::<Vec<_>>())?;
         let [shift, curvature] = Kernel::Normal.coefficients(&series, store.constant(0.0));
-        let parents: Vec<Region> =
-            store.reads(&[shift, curvature]).into_iter().map(|(region, _)| region).collect();
-        let moves_too =
-            |region: &Region| *region != unknown.region && block.iter().any(|other| other.region == *region);
-        if !curvature.is_random() || !parents.iter().all(moves_too) {
+        let is_in = |unknowns: &[Rc<Unknown<'g>>], region: Region| {
+            unknowns.iter().any(|other| other.region == region)
+        };
+        let scale_moves = store
+            .reads(&[curvature])
+            .iter()
+            .any(|&(region, _)| region != unknown.region && is_in(block, region));
+        let is_readable =
+            |&(region, read): &(Region, Expr)| is_in(&posterior.unknowns, region) && !read.arg(0).is_random();
+        if !scale_moves || !store.reads(&[shift, curvature]).iter().all(is_readable) {
             return None;
         }
         let holders = posterior.holders(unknown);

@@ -6,7 +6,7 @@ use crate::store::{Batch, Region, Term};
 use crate::tape::{Program, Request};
 use mcmc_core::conjugacy::Space;
 use mcmc_core::expr::{Binary, Expr, Interval, Op, Unary};
-use mcmc_core::ir::Fault;
+use mcmc_core::ir::{Fault, Role, Statement};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -17,6 +17,7 @@ pub struct Density {
     pub elements: Vec<usize>,
     /// The coordinates of bounded unknowns that other priors depend on.
     pub scales: Vec<usize>,
+    pub landmarks: Vec<f64>,
     /// One slot, or one for each coordinate if they are independent.
     pub value: Range<usize>,
     pub evaluate: Program,
@@ -82,6 +83,7 @@ impl<'g> Posterior<'_, 'g> {
             })
         });
         if is_complete {
+            density.landmarks = self.landmarks();
             let regions: Vec<Region> = unknowns.iter().map(|unknown| unknown.region).collect();
             density.scatter =
                 Request { definitions: &draws.collect::<Vec<_>>(), regions: &regions, ..Request::default() }
@@ -166,6 +168,7 @@ impl<'g> Posterior<'_, 'g> {
                 .map(|&(region, position)| store.slots(region).start + position)
                 .collect(),
             scales: Vec::new(),
+            landmarks: Vec::new(),
             value: store.slots(value),
             evaluate: program(&results, None),
             constrain: Request { definitions, regions: &regions, ..Request::default() }.compile(store),
@@ -234,9 +237,18 @@ impl<'g> Posterior<'_, 'g> {
             );
             is_step && node.is_random() && moves(node)
         };
-        let has_jump = |statement: &&mcmc_core::ir::Statement<Expr<'g>>| match statement.role {
-            mcmc_core::ir::Role::Let { value, variable, .. } => {
+        let has_jump = |statement: &&Statement<Expr<'g>>| match statement.role {
+            Role::Let { value, variable, .. } => {
                 !self.bound.model.variables[variable].is_recorded && value.any(jumps)
+            }
+            // An unknown's own ends are no jump, since its coordinates keep it between them.
+            Role::Evidence { .. }
+                if statement
+                    .checks
+                    .iter()
+                    .any(|check| check.fault == Fault::Support && moves(check.holds)) =>
+            {
+                true
             }
             _ => statement.density.any(jumps),
         };

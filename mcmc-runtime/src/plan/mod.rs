@@ -27,8 +27,20 @@ const FEW_MIXED: usize = 8;
 /// Past this many conjugate unknowns, Gibbs sampling with the labels beats summing them out.
 const MANY_CONJUGATE: usize = 100;
 
-/// The updates that the user asked for, by variable.
-pub type Choices = BTreeMap<usize, Choice>;
+/// What is not the planner's to decide.
+#[derive(Clone)]
+pub struct Choices {
+    /// The updates that the user asked for, by variable.
+    pub updates: BTreeMap<usize, Choice>,
+    /// Whether Gaussian blocks may be factorised, which they may until one proves too ill-conditioned.
+    pub allows_gaussian: bool,
+}
+
+impl Default for Choices {
+    fn default() -> Self {
+        Self { updates: BTreeMap::new(), allows_gaussian: true }
+    }
+}
 
 /// A posterior with some unknowns integrated out.
 pub struct Reduced<'a, 'g> {
@@ -54,6 +66,11 @@ impl<'a, 'g> Reduced<'a, 'g> {
         }
         if reduced.is_mixed() {
             reduced.roll_back(before, "other discrete unknowns would remain");
+            // But two discrete unknowns that share a row can lock each other in place.
+            let core = reduced.core.clone();
+            reduced.apply(labels::integrate, |unknown| {
+                unknown.is_discrete() && core.meets_another_discrete(unknown)
+            });
         }
 
         // Integrating out ties the rest together, which pays only if few are left.
@@ -71,7 +88,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         self.core
             .unknowns
             .iter()
-            .filter(|unknown| !self.choices.contains_key(&unknown.variable))
+            .filter(|unknown| !self.choices.updates.contains_key(&unknown.variable))
             .cloned()
             .collect()
     }
@@ -92,6 +109,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         for unknown in self.free().iter().rev().filter(|unknown| is_candidate(unknown)) {
             match rule(&mut self.core, unknown) {
                 Ok(draw) => self.draws.push(draw),
+                Err(reason) if reason.is_empty() => {}
                 Err(reason) => _ = self.declined.insert(unknown.id, reason),
             }
         }
@@ -105,7 +123,11 @@ impl<'a, 'g> Reduced<'a, 'g> {
         // A small dense block is quicker to propose than to factorise.
         let most_updates =
             if self.core.size() <= FEW_CONTINUOUS { 200 } else { sweep::most_updates(block.size()) };
-        match block.integrate(&mut self.core, most_updates) {
+        let outcome = match self.choices.allows_gaussian {
+            true => block.integrate(&mut self.core, most_updates),
+            false => Err("their joint precision is singular, or too nearly so to factorise".into()),
+        };
+        match outcome {
             Ok(draw) => self.draws.push(draw),
             Err(reason) => {
                 self.declined.extend(block.unknowns.iter().map(|unknown| (unknown.id, reason.clone())))

@@ -74,6 +74,14 @@ impl<'g> Factor<'g> {
     }
 }
 
+impl PriorRows<'_> {
+    /// Whether the prior is constant on an endless range.
+    fn is_flat(&self) -> bool {
+        let width = self.prior.high.bounds().high - self.prior.low.bounds().low;
+        !self.density.is_random() && !self.prior.is_normalised && width == f64::INFINITY
+    }
+}
+
 impl<'g> Unknown<'g> {
     pub fn len(&self) -> usize {
         self.positions.len()
@@ -162,11 +170,7 @@ impl<'a, 'g> Posterior<'a, 'g> {
     /// Refuses an element with a flat prior that nothing else holds.
     fn refuse_unconstrained(&self) -> Result<()> {
         for unknown in &self.unknowns {
-            let is_flat = |rows: &&PriorRows| {
-                !rows.density.is_random()
-                    && rows.prior.high.bounds().high - rows.prior.low.bounds().low == f64::INFINITY
-            };
-            for rows in unknown.priors.iter().filter(is_flat).filter(|rows| !rows.prior.is_normalised) {
+            for rows in unknown.priors.iter().filter(|rows| rows.is_flat()) {
                 let holders = self.holders(unknown);
                 let mut is_held = vec![
                     holders.iter().any(|h| h.is_indirect || !h.picked.is_empty());
@@ -188,6 +192,12 @@ impl<'a, 'g> Posterior<'a, 'g> {
         Ok(())
     }
 
+    /// The names of the variables that have an improper prior.
+    pub fn with_flat_priors(&self) -> Vec<&'a str> {
+        let flat = self.unknowns.iter().filter(|unknown| unknown.priors.iter().any(PriorRows::is_flat));
+        flat.map(|unknown| self.bound.model.variables[unknown.variable].name.as_str()).collect()
+    }
+
     /// The number of scalar unknowns.
     pub fn size(&self) -> usize {
         self.unknowns.iter().map(|unknown| unknown.len()).sum()
@@ -207,6 +217,27 @@ impl<'a, 'g> Posterior<'a, 'g> {
     /// The factors that read any element of an unknown.
     pub fn holders(&self, unknown: &Unknown<'g>) -> Vec<Holder<'g>> {
         self.holders_among(&self.factors, unknown.region, &unknown.positions)
+    }
+
+    /// Whether a factor reads both this unknown and a discrete one of another variable.
+    pub fn meets_another_discrete(&self, unknown: &Unknown<'g>) -> bool {
+        let is_other = |region: Region| {
+            region != unknown.region && self.unknowns.iter().any(|u| u.is_discrete() && u.region == region)
+        };
+        self.holders(unknown).iter().any(|holder| {
+            self.store.reads(&[holder.factor.density]).iter().any(|&(region, _)| is_other(region))
+        })
+    }
+
+    /// A few of the observed values, spread over the rows.
+    pub fn landmarks(&self) -> Vec<f64> {
+        let observed = self.bound.pieces.iter().filter_map(|piece| match piece.statement.role {
+            Role::Evidence { observed } => observed,
+            _ => None,
+        });
+        let few =
+            |values: Values| values.iter().step_by(values.iter().len().div_ceil(64)).collect::<Vec<_>>();
+        observed.flat_map(|observed| few(self.store.values(observed))).collect()
     }
 
     /// Those of `factors` that read any of some positions of a region.

@@ -40,6 +40,8 @@ pub struct Sweep {
     pub completion: Program,
     /// Slots that the completion also reads, which only warm-up changes.
     pub tuned: Range<usize>,
+    /// Fills these slots with ones, unless rounding has spoilt an exact draw.
+    pub audit: (Program, Vec<Range<usize>>),
 }
 
 #[derive(Clone)]
@@ -53,6 +55,17 @@ pub enum Move {
     Enumerate(Arc<Density>, f64, usize),
 }
 
+impl Move {
+    pub fn density(&self) -> Option<&Density> {
+        match self {
+            Self::Exact(_) => None,
+            Self::Joint(density, _) | Self::Separate(density, _) | Self::Enumerate(density, ..) => {
+                Some(density)
+            }
+        }
+    }
+}
+
 type Unknowns<'g> = [Rc<Unknown<'g>>];
 
 /// A sweep under construction.
@@ -60,6 +73,7 @@ type Unknowns<'g> = [Rc<Unknown<'g>>];
 struct Draft {
     moves: Vec<Move>,
     steps: Vec<Step>,
+    audits: Vec<Region>,
 }
 
 impl<'g> Reduced<'_, 'g> {
@@ -78,12 +92,12 @@ impl<'g> Reduced<'_, 'g> {
         let mut base = Draft::default();
         discrete.iter().try_for_each(|unknown| self.add_discrete(&mut base, unknown))?;
         let mut drafts = Vec::new();
-        let is_forced = continuous.iter().any(|unknown| self.choices.contains_key(&unknown.variable));
+        let is_forced = continuous.iter().any(|unknown| self.choices.updates.contains_key(&unknown.variable));
         let wants_fit = |unknown: &Rc<Unknown>| {
-            matches!(self.choices.get(&unknown.variable), Some(Choice::Independence(_)))
+            matches!(self.choices.updates.get(&unknown.variable), Some(Choice::Independence(_)))
         };
         if self.core.unknowns.iter().any(wants_fit) {
-            if !continuous.iter().all(|u| wants_fit(u) || !self.choices.contains_key(&u.variable))
+            if !continuous.iter().all(|u| wants_fit(u) || !self.choices.updates.contains_key(&u.variable))
                 || !discrete.is_empty()
             {
                 return Err(Error::Setting("a fitted proposal moves all the unknowns that remain, so none may be discrete or have another update".into()));
@@ -133,7 +147,7 @@ impl<'g> Reduced<'_, 'g> {
 
     fn finish(
         &self,
-        Draft { moves, mut steps }: Draft,
+        Draft { moves, mut steps, mut audits }: Draft,
         whole: &Arc<Density>,
         coordinates: &Coordinates<'g>,
         recorded: &[Region],
@@ -157,23 +171,31 @@ impl<'g> Reduced<'_, 'g> {
         steps.extend(self.draws.iter().rev().map(exact_step));
         let is_nuts_alone = matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_))]);
         let tuned = whole.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
-        Sweep { moves, steps, is_alone, is_nuts_alone, kept, completion, tuned }
+        audits.extend(self.draws.iter().filter_map(|draw| draw.audit));
+        let audit = (
+            Request { regions: &audits, ..Request::default() }.compile(store),
+            audits.iter().map(|&region| store.slots(region)).collect(),
+        );
+        Sweep { moves, steps, is_alone, is_nuts_alone, kept, completion, tuned, audit }
     }
 
     /// Exact draws wherever there are any, and other updates for the rest. Also returns how many
     /// elements are drawn exactly.
     fn one_by_one(&self, mut draft: Draft, unknowns: &Unknowns<'g>) -> Result<(Draft, usize)> {
-        let choice = |unknown: &Rc<Unknown<'g>>| self.choices.get(&unknown.variable).copied();
+        let choice = |unknown: &Rc<Unknown<'g>>| self.choices.updates.get(&unknown.variable).copied();
         let mut open: Vec<_> = unknowns.iter().filter(|unknown| choice(unknown).is_none()).cloned().collect();
         let mut exact = 0;
         let mut add_exact = |draft: &mut Draft, draws: Vec<ExactDraw<'g>>| {
+            draft.audits.extend(draws[0].audit);
             exact += draws[0].unknowns.iter().map(|unknown| unknown.len()).sum::<usize>();
             let program = |draw: &ExactDraw<'g>| {
                 Request { results: &draw.batches, ..Request::default() }.compile(self.core.store)
             };
             draft.push(exact_step(&draws[0]), draws.iter().map(|draw| Move::Exact(Arc::new(program(draw)))));
         };
-        while let Some(block) = gaussian::Block::largest(&self.core, &open).filter(|block| block.size() > 1) {
+        while let Some(block) = gaussian::Block::largest(&self.core, &open)
+            .filter(|block| block.size() > 1 && self.choices.allows_gaussian)
+        {
             let Ok(draw) = block.gibbs(&self.core, most_updates(block.size())) else { break };
             open.retain(|unknown| block.unknowns.iter().all(|drawn| drawn.id != unknown.id));
             add_exact(&mut draft, vec![draw]);
@@ -258,7 +280,7 @@ impl<'g> Reduced<'_, 'g> {
         let (low, high) = unknown.hull();
         let count = high - low + 1.0;
         let can_enumerate = count <= FEW_VALUES || count * unknown.len() as f64 <= FEW_TRIALS;
-        match self.choices.get(&unknown.variable).copied() {
+        match self.choices.updates.get(&unknown.variable).copied() {
             None | Some(Choice::Gibbs(_)) if can_enumerate => {
                 let moves =
                     self.separately(unknown).map(|density| Move::Enumerate(density, low, count as usize));
@@ -323,7 +345,7 @@ impl<'g> Reduced<'_, 'g> {
 
     fn step(&self, unknowns: &Unknowns<'g>, method: Method, reason: String) -> Step {
         let why_not = |unknown: &Rc<Unknown<'g>>| {
-            let reason = self.declined.get(&unknown.id).filter(|reason| !reason.is_empty())?;
+            let reason = self.declined.get(&unknown.id)?;
             Some(format!(
                 "{} is not {}: {reason}",
                 unknown.name,

@@ -41,6 +41,8 @@ pub struct Report {
     pub steps_per_draw: usize,
     pub transitions: Vec<Transition>,
     pub faults: Vec<bool>,
+    /// Whether the exact draws were free of serious rounding, in the chain's last state.
+    pub is_accurate: bool,
 }
 
 /// A sweep that has been warmed up.
@@ -63,8 +65,7 @@ impl<'a> Job<'a> {
                 break;
             }
             let is_trusted = best.time <= UNTRUSTWORTHY || best.updates[0].autocorrelation_time().is_none();
-            let state = if is_trusted { &best.workspace.memory.state()[..start.len()] } else { start };
-            let next = self.warm_up(number, state, &mut rng);
+            let next = self.warm_up(number, &best.workspace.memory.state()[..start.len()], &mut rng);
             // Sweeps that cannot be thinned enough give too few effective draws, however quickly.
             let cost = |c: &Candidate| {
                 c.time * c.work * (c.time / (STEPS_FOR_A_DRAW * MOST_STEPS_PER_DRAW)).max(1.0).powi(2)
@@ -82,8 +83,11 @@ impl<'a> Job<'a> {
         let width =
             if self.footprint + sweep.completion.footprint > MOST_BATCHED_SLOTS { LANES } else { BATCH };
         let mut workspace = Workspace::new(state, self.slots, width, self.statements, Rng::from_rng(rng));
-        let updates: Vec<_> =
-            sweep.moves.iter().map(|planned| Update::start(planned, &mut workspace, rng)).collect();
+        let updates: Vec<_> = sweep
+            .moves
+            .iter()
+            .map(|planned| Update::start(planned, &sweep.moves, &mut workspace, rng))
+            .collect();
         let total = self.warmup.or(updates.iter().map(Update::warmup).max()).unwrap_or(0);
         let known = updates.first().map_or(Some(1.0), Update::autocorrelation_time);
         let mut candidate = Candidate {
@@ -158,7 +162,21 @@ impl<'a> Job<'a> {
             }
             self.meter.advance(count);
         }
-        Report { sweep: chosen.number, steps_per_draw, transitions, faults: chosen.workspace.faults }
+        chosen.settle();
+        chosen.workspace.run(&sweep.audit.0);
+        let is_accurate = sweep
+            .audit
+            .1
+            .iter()
+            .flat_map(|slots| chosen.workspace.memory.slots(slots))
+            .all(|&holds| holds == 1.0);
+        Report {
+            sweep: chosen.number,
+            steps_per_draw,
+            transitions,
+            faults: chosen.workspace.faults,
+            is_accurate,
+        }
     }
 }
 

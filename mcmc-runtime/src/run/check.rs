@@ -39,7 +39,7 @@ fn agree(what: impl Fn() -> String, got: f64, wanted: f64, allowance: f64) -> Re
 
 impl Reference<'_> {
     pub fn check(&self, encoded: &[u8], tables: &[Table], seed: u64) -> Result<()> {
-        let (graph, choices, rng) = (Graph::default(), Choices::new(), &mut Rng::seed_from_u64(seed));
+        let (graph, choices, rng) = (Graph::default(), Choices::default(), &mut Rng::seed_from_u64(seed));
         let bound = Bound::new(&graph, encoded, tables)?;
         let posterior = Posterior::new(&bound)?;
         for state in check_density(&posterior, Some(self), rng)? {
@@ -167,7 +167,7 @@ fn check_density(
         for k in (0..x.len()).step_by(x.len().div_ceil(ELEMENTS).max(1)) {
             // Which step is best depends on the scale, and a step may cross a jump.
             let (centre, mut nearest) = (x[k], (f64::INFINITY, 0.0, 0.0));
-            for step in [1e-3, 1e-5, 1e-7] {
+            for step in [1e-2, 1e-3, 1e-4, 1e-5, 1e-7] {
                 let [above, below] = [step, -step].map(|step| {
                     x[k] = centre + step;
                     target.ln_density(&x)

@@ -2,7 +2,7 @@
 
 use super::chain::{Job, Report};
 use super::progress::Meter;
-use super::start::Starter;
+use super::start::{Starter, given_values};
 use crate::bind::Bound;
 use crate::data::{Array, Table};
 use crate::error::{Error, Result};
@@ -11,10 +11,10 @@ use crate::model::{Handle, Model};
 use crate::plan::posterior::Posterior;
 use crate::plan::report::Plan;
 use crate::plan::{Choices, Reduced, Sweep};
+use crate::store::Region;
 use crate::tape::Rng;
 use crate::update::Choice;
 use mcmc_core::expr::Graph;
-use mcmc_core::ir::Role;
 use rand::{SeedableRng, TryRng};
 use std::sync::Mutex;
 
@@ -109,7 +109,7 @@ impl<'m, M: Model> Sampler<'m, M> {
 
     /// Moves an unknown by this update, whatever the planner would have chosen.
     pub fn update<T>(mut self, unknown: Handle<M, T>, update: impl Into<Choice>) -> Self {
-        self.settings.choices.insert(unknown.number(), update.into());
+        self.settings.choices.updates.insert(unknown.number(), update.into());
         self
     }
 
@@ -149,8 +149,9 @@ impl Settings {
             .map(|(name, _)| format!("{name} must be at least 1"));
         let complaint = complaint
             .or_else(|| (self.chains > MOST_CHAINS).then(|| format!("chains must be at most {MOST_CHAINS}")));
-        let complaint = complaint
-            .or_else(|| self.choices.values().find_map(|choice| choice.complaint()).map(String::from));
+        let complaint = complaint.or_else(|| {
+            self.choices.updates.values().find_map(|choice| choice.complaint()).map(String::from)
+        });
         complaint.map_or(Ok(()), |complaint| Err(Error::Setting(complaint)))
     }
 
@@ -169,36 +170,22 @@ impl Settings {
         };
         let (mut recording, recorded) = Recording::new(&bound, &is_recorded, self.chains, self.draws)?;
 
-        let reduced = Reduced::new(Posterior::new(&bound)?, &self.choices)?;
         let layouts = bound.layouts.iter().enumerate().filter(|&(variable, _)| is_recorded(variable));
         let regions: Vec<_> = layouts.flat_map(|(_, layout)| [layout.unknowns, layout.lets]).collect();
-        let (whole, sweeps) = reduced.sweeps(&regions)?;
 
-        let given = self.given_values(&bound)?;
-        let starter = Starter::new(&reduced.core, &whole, &given);
-        let mut stream = Rng::seed_from_u64(seed);
-        let mut starts = Vec::new();
-        for _ in 0..self.chains {
-            stream.jump();
-            let mut rng = stream.clone();
-            starts.push((starter.find(&mut rng)?, rng));
-        }
-
-        let meter = Meter::new(self.chains * (self.draws + self.draws / 4), self.is_quiet);
-        let job = Job {
-            sweeps: &sweeps,
-            slots: bound.store.slot_count(),
-            statements: bound.model.statements.len(),
-            recorded: &recorded,
-            watched: &watched(&reduced.core),
-            footprint: whole.evaluate.footprint,
-            warmup: self.warmup,
-            draws: self.draws,
-            meter: &meter,
+        let posterior = Posterior::new(&bound)?;
+        let mut attempt = |choices: &Choices| {
+            let reduced = Reduced::new(posterior.clone(), choices)?;
+            self.sample(&reduced, &regions, &recorded, seed, recording.columns_by_chain())
         };
-        let reports = self.run_chains(&job, starts, recording.columns_by_chain());
-        drop(meter);
-        recording.refuse_undefined_draws()?;
+        let (sweeps, reports) = match attempt(&self.choices) {
+            Ok((sweeps, reports)) if reports.iter().all(|report| report.is_accurate) => (sweeps, reports),
+            Ok(_) | Err(Error::NoStart { .. }) => {
+                attempt(&Choices { allows_gaussian: false, ..self.choices.clone() })?
+            }
+            Err(error) => return Err(error),
+        };
+        recording.refuse_improper_draws(&posterior.with_flat_priors())?;
 
         let is_at_fault = |&(number, _): &(usize, _)| reports.iter().any(|report| report.faults[number]);
         let mut faults: Vec<String> = bound
@@ -222,6 +209,40 @@ impl Settings {
             results.summary().warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         }
         Ok(results)
+    }
+
+    /// Plans the sweeps, and runs every chain.
+    fn sample(
+        &self,
+        reduced: &Reduced,
+        regions: &[Region],
+        recorded: &[usize],
+        seed: u64,
+        columns: Vec<Vec<&mut [f64]>>,
+    ) -> Result<(Vec<Sweep>, Vec<Report>)> {
+        let (bound, (whole, sweeps)) = (reduced.core.bound, reduced.sweeps(regions)?);
+        let given = given_values(&self.starts, bound)?;
+        let starter = Starter::new(&reduced.core, &whole, &given);
+        let mut stream = Rng::seed_from_u64(seed);
+        let mut starts = Vec::new();
+        for _ in 0..self.chains {
+            stream.jump();
+            let mut rng = stream.clone();
+            starts.push((starter.find(&mut rng)?, rng));
+        }
+        let job = Job {
+            sweeps: &sweeps,
+            slots: bound.store.slot_count(),
+            statements: bound.model.statements.len(),
+            recorded,
+            watched: &watched(&reduced.core),
+            footprint: whole.evaluate.footprint,
+            warmup: self.warmup,
+            draws: self.draws,
+            meter: &Meter::new(self.chains * (self.draws + self.draws / 4), self.is_quiet),
+        };
+        let reports = self.run_chains(&job, starts, columns);
+        Ok((sweeps, reports))
     }
 
     fn run_chains(
@@ -252,46 +273,6 @@ impl Settings {
         });
         reports.sort_by_key(|&(chain, _)| chain);
         reports.into_iter().map(|(_, report)| report).collect()
-    }
-
-    /// The user's starting values, by slot.
-    fn given_values(&self, bound: &Bound) -> Result<Vec<(usize, f64)>> {
-        let mut given = Vec::new();
-        for (variable, table) in &self.starts {
-            let (layout, facts) = (&bound.layouts[*variable], &bound.model.variables[*variable]);
-            if table.shape != layout.shape {
-                let (name, given, wanted) = (&facts.name, table.values.len(), layout.shape.elements());
-                return Err(Error::Setting(format!(
-                    "the start for {name} has {given} values, or another shape, but {name} has {wanted}"
-                )));
-            }
-            for piece in &bound.pieces {
-                let Role::Unknown { variable: defined, ref prior, .. } = piece.statement.role else {
-                    continue;
-                };
-                if defined != *variable {
-                    continue;
-                }
-                let (positions, [low, high]) = (
-                    bound.store.values(piece.position),
-                    prior.fixed_ends().map(|end| bound.store.values(end)),
-                );
-                for row in 0..piece.runs.len() {
-                    let (position, is_closed) =
-                        (positions.position(row), prior.measure == mcmc_core::ir::Measure::Counting);
-                    let (value, low, high) = (table.values[position], low.at(row), high.at(row));
-                    if !((low < value && value < high) || (is_closed && (low..=high).contains(&value))) {
-                        let name = bound.name(*variable, position);
-                        return Err(Error::Setting(format!(
-                            "the start {name} = {value} is not inside the support of \"{}\"",
-                            piece.statement.text
-                        )));
-                    }
-                    given.push((bound.store.slots(layout.unknowns).start + position, value));
-                }
-            }
-        }
-        Ok(given)
     }
 }
 

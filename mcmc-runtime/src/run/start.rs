@@ -2,12 +2,15 @@
 //! draws again just the unknowns that those rows read.
 
 use super::target::{Evaluator, Workspace};
+use crate::bind::Bound;
+use crate::data::Table;
 use crate::error::{Error, Problem, Result};
 use crate::plan::density::Density;
 use crate::plan::posterior::{Factor, Posterior};
 use crate::tape::{LANES, Rng};
 use crate::update::Target;
 use mcmc_core::ir::{Fault, Measure, Role};
+use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
 
@@ -17,6 +20,43 @@ const MOST_ROWS: usize = 50_000_000;
 
 /// A slot, and the user's starting value for it.
 pub type Given = [(usize, f64)];
+
+/// The user's starting values, by slot.
+pub fn given_values(starts: &[(usize, Table)], bound: &Bound) -> Result<Vec<(usize, f64)>> {
+    let mut given = Vec::new();
+    for (variable, table) in starts {
+        let (layout, facts) = (&bound.layouts[*variable], &bound.model.variables[*variable]);
+        if table.shape != layout.shape {
+            let (name, given, wanted) = (&facts.name, table.values.len(), layout.shape.elements());
+            return Err(Error::Setting(format!(
+                "the start for {name} has {given} values, or another shape, but {name} has {wanted}"
+            )));
+        }
+        for piece in &bound.pieces {
+            let Role::Unknown { variable: defined, ref prior, .. } = piece.statement.role else {
+                continue;
+            };
+            if defined != *variable {
+                continue;
+            }
+            let (positions, [low, high]) =
+                (bound.store.values(piece.position), prior.fixed_ends().map(|end| bound.store.values(end)));
+            for row in 0..piece.runs.len() {
+                let (position, is_closed) = (positions.position(row), prior.measure == Measure::Counting);
+                let (value, low, high) = (table.values[position], low.at(row), high.at(row));
+                if !((low < value && value < high) || (is_closed && (low..=high).contains(&value))) {
+                    let name = bound.name(*variable, position);
+                    return Err(Error::Setting(format!(
+                        "the start {name} = {value} is not inside the support of \"{}\"",
+                        piece.statement.text
+                    )));
+                }
+                given.push((bound.store.slots(layout.unknowns).start + position, value));
+            }
+        }
+    }
+    Ok(given)
+}
 
 /// An element of a discrete unknown, and the ends of its support.
 struct Integer {
@@ -58,7 +98,7 @@ impl<'a, 'g> Starter<'a, 'g> {
             Evaluator { density: self.density, workspace: &mut workspace, measured: &mut Vec::new() };
         let size = self.density.position.len();
         let (mut x, mut gradient) = (vec![0.0; size], vec![0.0; size]);
-        let mut is_suspect = vec![true; slots];
+        let (mut is_suspect, mut best) = (vec![true; slots], (usize::MAX, Vec::new()));
         let mut refusals: FxHashMap<(usize, Option<usize>), usize> = FxHashMap::default();
         let rows: usize = self.posterior.factors.iter().map(|factor| factor.rows).sum();
 
@@ -67,14 +107,9 @@ impl<'a, 'g> Starter<'a, 'g> {
             for integer in self.integers.iter().filter(|integer| is_suspect[integer.slot]) {
                 state[integer.slot] = integer.guess(round, rng);
             }
-            for (x, _) in x.iter_mut().zip(&self.density.elements).filter(|&(_, &slot)| is_suspect[slot]) {
-                // Later rounds look both nearer and much further.
-                let reach = if round < 3 {
-                    2.0
-                } else {
-                    (rng.random_range(-1.0..1.0) * (round as f64).sqrt().min(25.0)).exp() * 2.0
-                };
-                *x = rng.random_range(-reach..reach);
+            for (x, &slot) in x.iter_mut().zip(&self.density.elements).filter(|&(_, &slot)| is_suspect[slot])
+            {
+                *x = self.guess(*x, *x == state[slot], round, rng);
             }
             target.commit(&x);
             if !self.given.is_empty() {
@@ -88,14 +123,23 @@ impl<'a, 'g> Starter<'a, 'g> {
             }
 
             is_suspect.fill(false);
+            let mut count = 0;
             for factor in &self.posterior.factors {
                 let densities = self.posterior.store.values_at(factor.density, state);
                 let bad: Vec<usize> =
                     (0..factor.rows).filter(|&row| !densities.at(row).is_finite()).collect();
+                count += bad.len();
                 if let Some(&row) = bad.first() {
                     *refusals.entry((factor.piece, factor.is_original.then_some(row))).or_default() += 1;
                     self.blame(factor, &bad, &mut is_suspect);
                 }
+            }
+            // The next guess is made from the point that the fewest rows have refused.
+            if count <= best.0 {
+                best = (count, x.clone());
+            } else if self.integers.is_empty() {
+                x.copy_from_slice(&best.1);
+                target.commit(&x);
             }
             // Sparing some lets a good value stay while its partner is found.
             let is_any = is_suspect.contains(&true);
@@ -113,6 +157,20 @@ impl<'a, 'g> Starter<'a, 'g> {
             statement: piece.statement.text.clone(),
             place: row.map_or_else(String::new, |row| bound.place(piece, row)),
         })
+    }
+
+    /// A new value for a coordinate, which `is_plain` if it is its unknown's own value. Later rounds
+    /// step from the old one, on any scale, or look near the data.
+    fn guess(&self, old: f64, is_plain: bool, round: usize, rng: &mut Rng) -> f64 {
+        let (near, most) = (rng.random_range(-2.0..2.0), if is_plain { 20.0 } else { 2.5 });
+        match (rng.random_range(0..4), self.density.landmarks.choose(rng)) {
+            _ if round < 3 => near,
+            (0, Some(landmark)) if is_plain => landmark + near * rng.random::<f64>(),
+            (0, Some(landmark)) => landmark.abs().max(1e-10).ln() + near,
+            (1, _) => near * rng.random_range(-3.0..f64::min(most, round as f64 / 4.0)).exp(),
+            _ if is_plain => old + near * rng.random_range(-8.0..5.0f64).exp(),
+            _ => (old + near * rng.random_range(-8.0..1.0f64).exp()).clamp(-30.0, 30.0),
+        }
     }
 
     /// Puts the user's values in. The rest keep their coordinates, so they stay inside ends that move.

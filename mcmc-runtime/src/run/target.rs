@@ -138,6 +138,10 @@ impl Target for Evaluator<'_> {
         &self.density.scales
     }
 
+    fn landmarks(&self) -> &[f64] {
+        &self.density.landmarks
+    }
+
     fn scatter(&mut self, x: &mut [f64], rng: &mut Rng) {
         x.fill_with(|| rng.random_range(-2.0..2.0));
         self.commit(x);

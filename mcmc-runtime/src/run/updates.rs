@@ -25,15 +25,29 @@ pub struct Cursor<'a> {
     density: &'a Density,
     x: Vec<f64>,
     measured: Vec<f64>,
+    /// Whether other updates can put `x` out of date.
+    goes_stale: bool,
 }
 
 impl<'a> Cursor<'a> {
-    fn new(density: &'a Density, workspace: &mut Workspace) -> Self {
+    fn new(density: &'a Density, sweep: &[Move], workspace: &mut Workspace) -> Self {
+        let meets =
+            |a: &Density, b: &Density| b.elements.first().is_some_and(|slot| a.elements.contains(slot));
+        let others = sweep.iter().filter_map(Move::density).filter(|&other| !std::ptr::eq(other, density));
+        let is_shared = others.into_iter().any(|other| meets(density, other) || meets(other, density));
+        let x = workspace.memory.slots(&density.position).to_vec();
         let mut cursor =
-            Self { density, x: workspace.memory.slots(&density.position).to_vec(), measured: Vec::new() };
+            Self { density, x, measured: Vec::new(), goes_stale: density.is_anchored || is_shared };
         let (mut target, x) = cursor.on(workspace);
         target.recover(x);
         cursor
+    }
+
+    fn catch_up(&mut self, workspace: &mut Workspace) {
+        if self.goes_stale {
+            let (mut target, x) = self.on(workspace);
+            target.recover(x);
+        }
     }
 
     fn on<'b>(&'b mut self, workspace: &'b mut Workspace) -> (Evaluator<'b>, &'b mut [f64]) {
@@ -42,7 +56,7 @@ impl<'a> Cursor<'a> {
 }
 
 impl<'a> Update<'a> {
-    pub fn start(planned: &'a Move, workspace: &mut Workspace, rng: &mut Rng) -> Self {
+    pub fn start(planned: &'a Move, sweep: &[Move], workspace: &mut Workspace, rng: &mut Rng) -> Self {
         match planned {
             Move::Exact(program) => Self::Exact(program),
             Move::Joint(density, choice) => {
@@ -52,7 +66,7 @@ impl<'a> Update<'a> {
                     Choice::RandomWalk(settings) => Box::new(BlockWalk::new(size, settings)),
                     _ => Box::new(IndependenceKernel::new(size)),
                 };
-                let mut cursor = Cursor::new(density, workspace);
+                let mut cursor = Cursor::new(density, sweep, workspace);
                 let (mut target, x) = cursor.on(workspace);
                 kernel.start(&mut target, x, rng);
                 target.commit(x);
@@ -65,10 +79,10 @@ impl<'a> Update<'a> {
                     Choice::Slice(settings) => Box::new(SliceKernel::new(sites, settings)),
                     other => unreachable!("{other:?} does not move elements alone"),
                 };
-                Self::Separate(Cursor::new(density, workspace), kernel)
+                Self::Separate(Cursor::new(density, sweep, workspace), kernel)
             }
             Move::Enumerate(density, low, count) => Self::Separate(
-                Cursor::new(density, workspace),
+                Cursor::new(density, sweep, workspace),
                 Box::new(Enumerate::new(density.value.len(), *low, *count)),
             ),
         }
@@ -97,10 +111,10 @@ impl<'a> Update<'a> {
                 1.0.into()
             }
             Self::Joint(cursor, kernel) => {
-                let (mut target, x) = cursor.on(workspace);
-                if !is_alone && target.density.is_anchored {
-                    target.recover(x);
+                if !is_alone {
+                    cursor.catch_up(workspace);
                 }
+                let (mut target, x) = cursor.on(workspace);
                 let transition = kernel.step(&mut target, x, !is_alone, rng);
                 if let Some(progress) = tuning {
                     kernel.adapt(&mut target, x, transition, progress, rng);
@@ -113,6 +127,7 @@ impl<'a> Update<'a> {
                 transition
             }
             Self::Separate(cursor, kernel) => {
+                cursor.catch_up(workspace);
                 let (mut target, x) = cursor.on(workspace);
                 let together = target.density.value.len();
                 let mut acceptance = 0.0;

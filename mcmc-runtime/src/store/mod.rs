@@ -10,6 +10,7 @@ mod squares;
 mod total;
 
 pub use evaluate::Values;
+pub use monomial::monomials;
 pub use total::Term;
 
 use mcmc_core::expr::{Expr, Graph, Interval, Op, reachable_through};

@@ -30,10 +30,11 @@ impl Monomial<'_> {
 }
 
 /// Monomials that add up to `expr`, with like ones joined.
-pub fn monomials(expr: Expr<'_>) -> Vec<Monomial<'_>> {
+/// If `opens_scales`, sums that are the same in every row are multiplied out too.
+pub fn monomials(expr: Expr<'_>, opens_scales: bool) -> Vec<Monomial<'_>> {
     let mut like: Vec<(Monomial, Vec<Expr>)> = Vec::new();
     let mut seen = FxHashMap::default();
-    for term in expand(expr, 0) {
+    for term in expand(expr, 0, opens_scales) {
         let (factor, scale) =
             term.scale.as_constant().map_or(term.scale.scaled(), |c| (c, expr.constant(1.0)));
         let at = *seen.entry((scale, term.atom)).or_insert(like.len());
@@ -45,16 +46,16 @@ pub fn monomials(expr: Expr<'_>) -> Vec<Monomial<'_>> {
     like.into_iter().map(|(term, weights)| Monomial { weight: expr.graph().sum(&weights), ..term }).collect()
 }
 
-fn expand<'g>(expr: Expr<'g>, depth: usize) -> Vec<Monomial<'g>> {
+fn expand<'g>(expr: Expr<'g>, depth: usize, opens_scales: bool) -> Vec<Monomial<'g>> {
     let one = expr.constant(1.0);
     let unit = Monomial { scale: one, weight: one, atom: one };
     if !expr.is_random() {
         return vec![Monomial { weight: expr, ..unit }];
     }
-    if !expr.varies_by_row() {
+    if !expr.varies_by_row() && !(opens_scales && matches!(expr.op(), Op::Sum | Op::Binary(Binary::Mul))) {
         return vec![Monomial { scale: expr, ..unit }];
     }
-    let inner = |arg| expand(arg, depth + 1);
+    let inner = |arg| expand(arg, depth + 1, opens_scales);
     let split = match expr.op() {
         _ if depth == MOST_DEPTH => None,
         Op::Sum => {

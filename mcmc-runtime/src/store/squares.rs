@@ -21,7 +21,7 @@ impl<'g> Store<'g> {
         let signs = monomial.weight.bounds();
         let sign =
             [1.0, -1.0].into_iter().find(|sign| sign * signs.low >= 0.0 && sign * signs.high >= 0.0)?;
-        let basis = monomials(residual);
+        let basis = monomials(residual, false);
         if basis.len() * 2 > live.len() || signs.may_fail {
             return None;
         }

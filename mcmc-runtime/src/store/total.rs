@@ -44,7 +44,7 @@ impl<'g> Store<'g> {
         let reduce = |monomial: Monomial<'g>| self.reduced(whole.rows, group, monomial);
         let mut by_group: Option<Classes> = None;
         let mut terms = Vec::new();
-        for monomial in monomials(whole.value) {
+        for monomial in monomials(whole.value, false) {
             if monomial.atom.is(1.0) {
                 let classes = by_group
                     .get_or_insert_with(|| self.classes(&[group], &(0..whole.rows).collect::<Vec<_>>()));

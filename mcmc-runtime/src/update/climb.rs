@@ -23,7 +23,7 @@ pub struct Mode {
 
 impl Mode {
     /// The squared distance of a point, in standard deviations.
-    fn distance(&self, x: &[f64]) -> f64 {
+    pub fn distance(&self, x: &[f64]) -> f64 {
         (&self.root * DVector::from_iterator(x.len(), x.iter().zip(&self.x).map(|(a, b)| a - b)))
             .norm_squared()
     }

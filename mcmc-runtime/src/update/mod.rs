@@ -34,6 +34,11 @@ pub trait Target {
         &[]
     }
 
+    /// Some of the data's values, near which a location may have a mode.
+    fn landmarks(&self) -> &[f64] {
+        &[]
+    }
+
     /// Moves `x` to somewhere else that the posterior might have mass.
     fn scatter(&mut self, _x: &mut [f64], _rng: &mut Rng) {}
 

@@ -13,6 +13,10 @@ const MOST_STEPS: u32 = 64;
 /// A site that has not been accepted after this many trials stays where it is.
 const MOST_TRIALS: usize = 1000;
 
+/// This share of steps start far wider than usual, so that they can cross to another mode.
+const WIDE_SHARE: f64 = 0.25;
+const MOST_LN_STRETCH: f64 = 6.0;
+
 pub struct SliceKernel {
     widths: Vec<f64>,
     searches: Vec<Search>,
@@ -22,6 +26,7 @@ pub struct SliceKernel {
 #[derive(Clone, Copy, Default)]
 struct Search {
     level: f64,
+    width: f64,
     ends: [f64; 2],
     /// How many more steps each end may take.
     steps: [u32; 2],
@@ -49,10 +54,13 @@ impl SiteKernel for SliceKernel {
     ) -> f64 {
         let (widths, searches, trials) =
             (&mut self.widths[sites.clone()], &mut self.searches[..x.len()], &mut self.trials[..x.len()]);
+        let stretch =
+            if rng.random_bool(WIDE_SHARE) { rng.random_range(0.0..MOST_LN_STRETCH).exp() } else { 1.0 };
         for (k, density) in target.ln_densities(sites.clone(), x).iter().enumerate() {
-            let (left, to_left) = (x[k] - widths[k] * rng.random::<f64>(), rng.random_range(0..MOST_STEPS));
+            let width = widths[k] * stretch;
+            let (left, to_left) = (x[k] - width * rng.random::<f64>(), rng.random_range(0..MOST_STEPS));
             let (level, steps) = (density - rng.sample::<f64, _>(Exp1), [to_left, MOST_STEPS - 1 - to_left]);
-            searches[k] = Search { level, ends: [left, left + widths[k]], steps, is_done: false };
+            searches[k] = Search { level, width, ends: [left, left + width], steps, is_done: false };
         }
         let growing = |search: &Search| search.steps.iter().position(|&steps| steps > 0);
         for _ in 0..MOST_TRIALS {
@@ -66,7 +74,7 @@ impl SiteKernel for SliceKernel {
                 match (growing(search), density > search.level) {
                     _ if search.is_done => {}
                     (Some(side), true) => {
-                        search.ends[side] += [-*width, *width][side];
+                        search.ends[side] += [-search.width, search.width][side];
                         search.steps[side] -= 1;
                     }
                     (Some(side), false) => search.steps[side] = 0,

@@ -26,5 +26,11 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
     let batches = draws.collect::<Option<_>>().ok_or_else(String::new)?;
     let unknowns = vec![unknown.clone()];
     posterior.eliminate(&unknowns, &priors, Vec::new());
-    Ok(ExactDraw { unknowns, method: Method::Prior, reason: "no data depend on it".into(), batches })
+    Ok(ExactDraw {
+        unknowns,
+        method: Method::Prior,
+        reason: "no data depend on it".into(),
+        batches,
+        audit: None,
+    })
 }

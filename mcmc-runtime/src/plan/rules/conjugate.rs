@@ -106,6 +106,7 @@ pub fn gibbs<'g>(
         method: Method::Gibbs,
         reason,
         batches: conditional.draw(posterior, unknown),
+        audit: None,
     }
 }
 

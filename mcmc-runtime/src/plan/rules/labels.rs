@@ -78,7 +78,7 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
     };
     let unknowns = vec![unknown.clone()];
     posterior.eliminate(&unknowns, &holders.iter().map(|holder| holder.number).collect::<Vec<_>>(), factors);
-    Ok(ExactDraw { unknowns, method: Method::SummedOut, reason, batches })
+    Ok(ExactDraw { unknowns, method: Method::SummedOut, reason, batches, audit: None })
 }
 
 impl<'g> Part<'g> {

@@ -7,11 +7,10 @@ pub mod childless;
 pub mod conjugate;
 pub mod gaussian;
 pub mod labels;
-mod sparse;
 
 use super::posterior::Unknown;
 use super::report::Method;
-use crate::store::Batch;
+use crate::store::{Batch, Region};
 use std::rc::Rc;
 
 /// A rule's result, or why it does not apply.
@@ -23,4 +22,6 @@ pub struct ExactDraw<'g> {
     pub method: Method,
     pub reason: String,
     pub batches: Vec<Batch<'g>>,
+    /// A derived region that holds only ones in a state where rounding has not spoilt the draw.
+    pub audit: Option<Region>,
 }

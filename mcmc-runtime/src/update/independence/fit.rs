@@ -19,8 +19,8 @@ use rand::RngExt;
 const DEFENCE: f64 = 0.04;
 /// The degrees of freedom that a fitted component may have. They must be even.
 const DEGREES: [f64; 4] = [4.0, 8.0, 16.0, 32.0];
-/// A mode with a smaller log share of the mass is ignored. The margin allows for Laplace's error.
-const NEGLIGIBLE: f64 = -12.0;
+/// The share of a sample that comes from about the prior, to find mass that is spread thinly.
+const FROM_PRIOR: f64 = 0.1;
 /// For each round: its batches, in units that grow with the dimension, and the hold that ends the fit.
 const ROUNDS: [(usize, f64); 7] =
     [(1, 1.5), (1, 1.8), (1, 2.2), (2, 3.0), (3, 4.0), (6, 6.0), (8, f64::INFINITY)];
@@ -28,6 +28,8 @@ const ROUNDS: [(usize, f64); 7] =
 /// component fits closely is then trusted.
 pub const FEW_DIMENSIONS: usize = 10;
 const CLOSE_HOLD: f64 = 3.0;
+/// Beside a log density this large, rounding hides the differences that weights are made of.
+const DROWNED: f64 = 1e13;
 
 pub struct Fitted {
     pub mixture: Mixture,
@@ -57,22 +59,21 @@ struct Sample {
 /// Fits a proposal, and moves `x` to a point that is typical of the target.
 pub fn fit(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Option<Fitted> {
     let size = x.len();
-    let modes = modes(target, x, rng);
-    let highest = modes.iter().map(|mode| mode.ln_mass).reduce(f64::max)?;
+    let (modes, from_prior) = modes(target, x, rng);
+    let highest = modes.first()?.ln_mass;
+    x.copy_from_slice(&modes[0].x);
     let component = |mode: Mode| {
         // Small modes get more than their share, in case the approximation undersells them.
         let weight = (mode.ln_mass - highest).exp().max(0.02);
         Component::new(weight, if size > FEW_DIMENSIONS { 32.0 } else { 16.0 }, mode.x, mode.covariance)
     };
-    let mut mixture = defended(
-        modes.into_iter().filter(|m| m.ln_mass > highest + NEGLIGIBLE).filter_map(component).collect(),
-    )?;
+    let mut mixture = defended(modes.into_iter().filter_map(component).collect())?;
 
     let mut sample =
         Sample { batches: Vec::new(), weights: Vec::new(), ln_mass: 0.0, scratch: vec![[0.0; BATCH]; size] };
     let mut hold = f64::INFINITY;
     for (round, (batches, enough)) in ROUNDS.into_iter().enumerate() {
-        sample.extend(target, &widened(&mixture), batches * (4 + size / 3), rng)?;
+        sample.extend(target, &widened(&mixture, &from_prior), batches * (4 + size / 3), rng)?;
         let mut ratios = sample.ratios(&mixture);
         hold = sample.hold(&ratios);
         let is_hopeless = round >= 2 && hold > if size > FEW_DIMENSIONS { 2.0 * CLOSE_HOLD } else { 300.0 };
@@ -98,18 +99,24 @@ pub fn fit(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Option<Fitt
     Some(Fitted { mixture, hold, ln_mass: sample.ln_mass })
 }
 
-/// The mixture, with half of each fitted component spread wider.
-fn widened(mixture: &Mixture) -> Mixture {
+/// The mixture, with half of each fitted component spread wider, and one as wide as the prior.
+fn widened(mixture: &Mixture, from_prior: &[Vec<f64>]) -> Mixture {
     let mut parts = mixture.0.clone();
     for part in &mut parts[1..] {
-        part.weight *= 0.5;
+        part.weight *= 0.5 * (1.0 - FROM_PRIOR / (1.0 - DEFENCE));
+    }
+    let mut broad = Component { weight: FROM_PRIOR, nu: 4.0, ..parts[0].clone() };
+    for (k, centre) in broad.centre.iter().enumerate() {
+        let mut gaps: Vec<f64> = from_prior.iter().map(|draw| (draw[k] - centre).abs()).collect();
+        gaps.sort_by(f64::total_cmp);
+        broad.lower[(k, k)] += gaps[gaps.len() / 2];
     }
     let factor = 1.0 + 1.2 / (mixture.0[0].centre.len() as f64).sqrt();
     let wide: Vec<_> = parts[1..]
         .iter()
         .map(|part| Component { nu: 4.0, lower: &part.lower * factor, ..part.clone() })
         .collect();
-    Mixture([parts, wide].concat())
+    Mixture([parts, wide, vec![broad]].concat())
 }
 
 /// The components, with their weights normalised, after a defensive one that spans them all.
@@ -145,7 +152,7 @@ fn normalise(weights: &mut [Row]) -> f64 {
 }
 
 impl Sample {
-    /// Adds a round. It fails if no point has any density.
+    /// Adds a round. It fails if no point has a density to speak of.
     fn extend(
         &mut self,
         target: &mut dyn Target,
@@ -177,7 +184,7 @@ impl Sample {
             .for_each(|(row, batch)| row.iter_mut().for_each(|weight| *weight *= batch.trust));
         let total_trust: f64 = self.batches.iter().map(|batch| batch.trust * BATCH as f64).sum();
         self.ln_mass = largest + (normalise(&mut self.weights) / total_trust).ln();
-        Some(())
+        (self.ln_mass.abs() < DROWNED).then_some(())
     }
 
     /// π/q at each point, for the normalised target.
@@ -200,7 +207,13 @@ impl Sample {
         let pairs = || ratios.as_flattened().iter().zip(self.weights.as_flattened());
         let bound =
             |t: f64| t + 10.0 * pairs().map(|(ratio, weight)| weight * (ratio - t).max(0.0)).sum::<f64>();
-        [1.1, 1.25, 1.5, 2.0, 3.0, 6.0].map(bound).into_iter().fold(f64::INFINITY, f64::min)
+        // A sample with few effective points can vouch for nothing.
+        let doubt = 60.0 * dot(self.weights.as_flattened(), self.weights.as_flattened());
+        [1.1, 1.25, 1.5, 2.0, 3.0, 6.0]
+            .map(bound)
+            .into_iter()
+            .fold(f64::INFINITY, f64::min)
+            .max(doubt * doubt)
     }
 
     /// Moves `x` to a point drawn by weight.
@@ -220,7 +233,7 @@ impl Sample {
     /// Adds a component at the point that adds most to the variance of the weights.
     fn with_new_component(&self, mixture: &Mixture, ratios: &[Row]) -> Option<Mixture> {
         let mut parts = mixture.0[1..].to_vec();
-        let mut new = parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight))?.clone();
+        let main = parts.iter().max_by(|a, b| a.weight.total_cmp(&b.weight))?;
         let harms = ratios
             .as_flattened()
             .iter()
@@ -228,8 +241,11 @@ impl Sample {
             .map(|(ratio, weight)| ratio * weight);
         let (worst, _) = harms.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
         let point = self.batches[worst / BATCH].points.iter().map(|row| row[worst % BATCH]);
-        new.centre.iter_mut().zip(point).for_each(|(centre, value)| *centre = 0.3 * *centre + 0.7 * value);
-        parts.push(Component { weight: 0.15, ..new });
+        let centre = DVector::from_column_slice(&main.centre);
+        let offset = DVector::from_iterator(centre.len(), point) - &centre;
+        // It is stretched towards that point, which may lie on a plateau far wider than the mode.
+        let scale = main.scale() + &offset * offset.transpose() * 0.15;
+        parts.push(Component::new(0.15, main.nu, (centre + offset * 0.6).data.into(), scale)?);
         defended(parts)
     }
 

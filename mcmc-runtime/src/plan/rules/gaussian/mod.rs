@@ -7,19 +7,26 @@
 //! The factorisation is written as ordinary batches, so it is scheduled, vectorised over
 //! proposals and differentiated like everything else.
 
-use super::sparse::Pattern;
+mod basis;
+mod sparse;
+
 use super::{ExactDraw, Outcome};
 use crate::plan::posterior::{Factor, OUTSIDE, Posterior, Unknown};
 use crate::plan::report::Method;
 use crate::store::{Batch, Region, Term};
+use basis::Basis;
 use mcmc_core::conjugacy::Space;
 use mcmc_core::expr::{Binary, Expr, Interval, Noise, Op, reachable_through, rewrite};
 use mcmc_core::special::LN_SQRT_TAU;
 use rustc_hash::FxHashMap;
+use sparse::Pattern;
 use std::rc::Rc;
 
 /// The most elements that one row may read. The work of planning grows as its square.
 const MOST_PER_ROW: usize = 160;
+
+/// A pivot that is a smaller share than this of what it started as has lost too many digits.
+const LEAST_PIVOT: f64 = 1e-12;
 
 /// A set of unknowns, numbered together.
 pub struct Block<'g> {
@@ -32,7 +39,11 @@ pub struct Block<'g> {
 }
 
 /// The regions that hold a factorised block.
-struct Solution {
+struct Solution<'g> {
+    /// The factors that read the block, in the basis if there is one.
+    factors: Vec<Factor<'g>>,
+    basis: Option<Basis>,
+    audit: Region,
     pattern: Pattern,
     matrix: Region,
     lower: Region,
@@ -127,7 +138,7 @@ impl<'g> Block<'g> {
         self.holders.iter().flat_map(|&number| reduce(posterior.factors[number])).collect()
     }
 
-    fn factorise(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<Solution> {
+    fn factorise(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<Solution<'g>> {
         let store = posterior.store;
         let is_member = |node| self.numbers_of(posterior, node).is_some();
         let (one, zero) = (store.constant(1.0), store.constant(0.0));
@@ -139,8 +150,17 @@ impl<'g> Block<'g> {
                 |node: Expr| node.op() == Op::Binary(Binary::Weigh) && !node.arg(1).bounds().may_fail;
             (reads, rewrite(&slopes, |node, args| is_guard(node).then(|| args[0] * args[1])))
         };
+        let mut factors = self.reduced_factors(posterior);
+        let basis = Basis::find(self, posterior, &factors);
+        if let Some(basis) = &basis {
+            factors
+                .iter_mut()
+                .for_each(|factor| factor.density = basis.restate(self, posterior, factor.density));
+        }
+        // No other update copes with a block that needs a new basis, so it is worth more work.
+        let most_updates = most_updates + if basis.is_some() { 100_000 } else { 0 };
         let (mut shifts, mut entries) = (Vec::new(), Vec::new());
-        for Factor { rows, density, .. } in self.reduced_factors(posterior) {
+        for &Factor { rows, density, .. } in &factors {
             let (reads, slopes) = gradient(density);
             let numbers: FxHashMap<_, _> =
                 reads.iter().filter_map(|&read| Some((read, self.number(posterior, read)?))).collect();
@@ -167,8 +187,8 @@ impl<'g> Block<'g> {
             .ok_or("factorising their joint precision would cost too much")?;
 
         let (n, off_diagonal) = (self.size, pattern.pairs.len());
-        let [matrix, lower, forward] =
-            [n + off_diagonal, off_diagonal, n].map(|length| store.region(length, Interval::REAL));
+        let [matrix, lower, forward, lost] =
+            [n + off_diagonal, off_diagonal, n, n].map(|length| store.region(length, Interval::REAL));
         let terms = entries.iter().map(|entry| Term {
             rows: entry.0,
             group: store.positions(pairs(entry).map(|pair| pattern.entry(pair))),
@@ -191,8 +211,11 @@ impl<'g> Block<'g> {
                 forward,
                 [Batch::add(off_diagonal, forward, second, l(each) * store.read(forward, first))],
             );
+            store.derive(lost, [Batch::add(off_diagonal, lost, second, -l(each) * q(each + n as f64))]);
         }
-        Ok(Solution { pattern, matrix, lower, forward })
+        let [pivots, lost] = [matrix, lost].map(|region| store.read(region, store.positions(0..n)));
+        let audit = store.stored(n, (LEAST_PIVOT * lost).less(pivots));
+        Ok(Solution { factors, basis, audit, pattern, matrix, lower, forward })
     }
 
     /// A joint draw of the block given the rest.
@@ -200,13 +223,18 @@ impl<'g> Block<'g> {
         Ok(self.draw(posterior, &self.factorise(posterior, most_updates)?))
     }
 
-    fn draw(&self, posterior: &Posterior<'_, 'g>, solution: &Solution) -> ExactDraw<'g> {
+    fn draw(&self, posterior: &Posterior<'_, 'g>, solution: &Solution<'g>) -> ExactDraw<'g> {
         let store = posterior.store;
         let draws = solution.back_substitute(posterior, store.graph.noise(Noise::Normal, &[]));
         let batches = self.unknowns.iter().map(|unknown| {
             let position = store.positions(unknown.positions.iter().copied());
             let number = store.positions(unknown.positions.iter().map(|&p| self.numbers[&unknown.region][p]));
-            Batch::set(unknown.len(), unknown.region, position, store.read(draws, number))
+            let (own, other) = (store.read(draws, number), |number: usize, _, _| {
+                store.read(draws, store.constant(number as f64))
+            });
+            let value =
+                solution.basis.as_ref().map_or(own, |basis| basis.outward(posterior, number, own, other));
+            Batch::set(unknown.len(), unknown.region, position, value)
         });
         let reason = match self.size {
             1 => "its full conditional is normal".into(),
@@ -217,6 +245,7 @@ impl<'g> Block<'g> {
             method: Method::Gibbs,
             reason,
             batches: batches.collect(),
+            audit: Some(solution.audit),
         }
     }
 
@@ -227,7 +256,7 @@ impl<'g> Block<'g> {
     ) -> Outcome<ExactDraw<'g>> {
         let (store, solution) = (posterior.store, self.factorise(posterior, most_updates)?);
         let mean = solution.back_substitute(posterior, store.constant(0.0));
-        let mut factors = self.reduced_factors(posterior);
+        let mut factors = solution.factors.clone();
         for factor in &mut factors {
             factor.density = store
                 .substitute(&[factor.density], |node| Some(store.read(mean, self.number(posterior, node)?)))
@@ -241,9 +270,9 @@ impl<'g> Block<'g> {
     }
 }
 
-impl Solution {
+impl<'g> Solution<'g> {
     /// A region that holds L⁻ᵀ(D⁻¹L⁻¹h + D^(−½) noise). `lower` holds −L.
-    fn back_substitute<'g>(&self, posterior: &Posterior<'_, 'g>, noise: Expr<'g>) -> Region {
+    fn back_substitute(&self, posterior: &Posterior<'_, 'g>, noise: Expr<'g>) -> Region {
         let (store, n, pairs) = (posterior.store, self.pattern.size, &self.pattern.pairs);
         let (result, each) = (store.region(n, Interval::REAL), store.positions(0..n));
         let pivot = store.read(self.matrix, each);
