@@ -392,3 +392,43 @@ fn mass_far_from_the_prior_or_spread_thinly_is_found() {
     let odds = (ln_normal(4.5, 0.0, 1000f64.hypot(1.0)) - ln_normal(4.5, 0.0, 1.0)).exp();
     assert_mean(&checked_fit(&Slab { y: 4.5 }).z, odds / (1.0 + odds));
 }
+
+#[test]
+fn large_crossed_factors_are_drawn_a_factor_at_a_time() {
+    const LEVELS: usize = 80;
+    model! {
+        struct Crossed { y: Vec<Vec<f64>> }
+        mu ~ Flat;
+        sd ~ HalfNormal(2);
+        for j in 0..LEVELS {
+            a[j] ~ Normal(0, sd);
+            b[j] ~ Normal(0, 1);
+        }
+        for i in 0..LEVELS {
+            for j in 0..LEVELS {
+                observe y[i][j] ~ Normal(mu + a[i] + b[j], 2);
+            }
+        }
+    }
+    let row = |(effect, seed): (&f64, u64)| noise(LEVELS, seed).iter().map(|z| effect + 2.0 * z).collect();
+    let crossed = Crossed { y: noise(LEVELS, 1).iter().zip(2..).map(row).collect() };
+    let fit = checked_fit(&crossed);
+    assert_eq!(
+        fit.plan().steps().iter().filter(|step| step.method == Method::Gibbs).count(),
+        2,
+        "{}",
+        fit.plan()
+    );
+
+    // In a balanced design, the rows' means hold all that the data say of their effects.
+    let n = LEVELS as f64;
+    let means: Vec<f64> = crossed.y.iter().map(|row| row.iter().sum::<f64>() / n).collect();
+    let grand = means.iter().sum::<f64>() / n;
+    let between: f64 = means.iter().map(|mean| (mean - grand).powi(2)).sum();
+    let variance = |sd: f64| sd * sd + 4.0 / n;
+    let marginal =
+        |sd| ln_normal(sd, 0.0, 2.0) - 0.5 * (n - 1.0) * variance(sd).ln() - 0.5 * between / variance(sd);
+    let (mean, spread) = quadrature(0.0, 3.0, marginal);
+    assert_moments(&fit.sd, (mean, spread));
+    assert_moments(&fit.mu, (grand, ((mean * mean + spread * spread + 1.0 + 4.0 / n) / n).sqrt()));
+}

@@ -10,7 +10,7 @@
 use super::posterior::{OUTSIDE, Posterior, PriorRows, Unknown};
 use crate::store::{Batch, Region, Store, Term, Write};
 use mcmc_core::conjugacy::{Kernel, Series, Space};
-use mcmc_core::expr::{Expr, Interval, Op};
+use mcmc_core::expr::{Expr, Interval, Op, Unary};
 use mcmc_core::ir::Measure;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -19,6 +19,8 @@ pub struct Coordinates<'g> {
     pub region: Region,
     /// The unknown's region and position that each coordinate stands for.
     pub elements: Vec<(Region, usize)>,
+    /// The coordinates that are logs or logits.
+    pub transformed: Vec<usize>,
     /// The unknowns from the coordinates, and the reverse.
     pub constrain: Vec<Batch<'g>>,
     pub unconstrain: Vec<Batch<'g>>,
@@ -40,9 +42,10 @@ struct Map<'g> {
 
 impl<'g> Coordinates<'g> {
     fn new(store: &Store<'g>, size: usize) -> Self {
-        let (elements, constrain, unconstrain, jacobian, formulas, sources) = Default::default();
+        let (transformed, elements, constrain, unconstrain, jacobian, formulas, sources) = Default::default();
         Self {
             region: store.region(size, Interval::REAL),
+            transformed,
             elements,
             constrain,
             unconstrain,
@@ -145,6 +148,9 @@ impl<'g> Coordinates<'g> {
         map: &Map<'g>,
     ) {
         let positions = store.values(position);
+        if map.value.any(|node| matches!(node.op(), Op::Unary(Unary::Exp | Unary::Logistic))) {
+            self.transformed.extend(self.elements.len()..self.elements.len() + rows);
+        }
         self.elements.extend((0..rows).map(|row| (region, positions.position(row))));
         self.constrain.push(Batch::set(rows, region, position, map.value));
         self.unconstrain.push(Batch::set(rows, self.region, u.arg(0), map.inverse));
@@ -176,6 +182,7 @@ impl<'g> Coordinates<'g> {
         let mut logits = Vec::new();
         for (part, &position) in parts[..parts.len() - 1].iter().zip(&positions) {
             let u = self.next(store, rows);
+            self.transformed.extend(self.elements.len()..self.elements.len() + rows);
             self.elements.extend(part.iter().map(|&position| (region, position)));
             self.unconstrain.push(Batch::set(
                 rows,

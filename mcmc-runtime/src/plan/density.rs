@@ -2,8 +2,8 @@
 
 use super::coordinates::Coordinates;
 use super::posterior::{Factor, Holder, OUTSIDE, Posterior, Unknown};
-use crate::store::{Batch, Region, Term};
-use crate::tape::{Program, Request};
+use crate::store::{Batch, Region, Term, monomials};
+use crate::tape::{LANES, Program, Request};
 use mcmc_core::conjugacy::Space;
 use mcmc_core::expr::{Binary, Expr, Interval, Op, Unary};
 use mcmc_core::ir::{Fault, Role, Statement};
@@ -17,9 +17,13 @@ pub struct Density {
     pub elements: Vec<usize>,
     /// The coordinates of bounded unknowns that other priors depend on.
     pub scales: Vec<usize>,
+    /// The coordinates that are not simply their unknowns' values.
+    pub transformed: Vec<usize>,
     pub landmarks: Vec<f64>,
     /// One slot, or one for each coordinate if they are independent.
     pub value: Range<usize>,
+    /// Takes the totals that only other unknowns change. It must run whenever those have moved.
+    pub prepare: Program,
     pub evaluate: Program,
     pub constrain: Program,
     pub unconstrain: Program,
@@ -66,7 +70,7 @@ impl<'g> Posterior<'_, 'g> {
         let zero = self.store.constant(0.0);
         let terms = terms.iter().map(|factor| Term { rows: factor.rows, group: zero, value: factor.density });
         let jacobian = coordinates.jacobian.iter().flat_map(|term| self.store.terms(term.rows, term.value));
-        let mut density = self.compile(coordinates, terms.chain(jacobian).collect(), 1, true);
+        let mut density = self.compile(coordinates, terms.chain(jacobian).collect(), 1, true, !is_complete);
 
         let is_scale = |unknown: &&Rc<Unknown<'g>>| {
             let is_child = |holder: &Holder| holder.factor.prior_of.is_some_and(|id| id != unknown.id);
@@ -124,16 +128,9 @@ impl<'g> Posterior<'_, 'g> {
         }
         let terms =
             terms.into_iter().map(|term| if are_independent { term } else { Term { group: zero, ..term } });
-        let holds_any = |term: &Term<'g>| {
-            let regions: Vec<Region> =
-                store.reads(&[term.value]).into_iter().map(|(region, _)| region).collect();
-            regions
-                .iter()
-                .chain(&store.upstream(regions.iter().copied()))
-                .any(|&r| r == unknown.region || r == coordinates.region)
-        };
+        let holds_any = |term: &Term<'g>| store.depends(term.value, &[unknown.region, coordinates.region]);
         let terms = terms.flat_map(|term| store.grouped_terms(term)).filter(holds_any).collect();
-        self.compile(&coordinates, terms, if are_independent { positions.len() } else { 1 }, false)
+        self.compile(&coordinates, terms, if are_independent { positions.len() } else { 1 }, false, true)
     }
 
     fn compile(
@@ -142,9 +139,11 @@ impl<'g> Posterior<'_, 'g> {
         terms: Vec<Term<'g>>,
         outputs: usize,
         has_gradient: bool,
+        hoists: bool,
     ) -> Density {
         let store = self.store;
         let value = store.region(outputs, Interval::ANYTHING);
+        let (terms, totals) = if hoists { self.hoisted(coordinates, terms) } else { (terms, Vec::new()) };
         let mut results =
             store.additions(value, terms.into_iter().map(|term| coordinates.inlined(store, term)));
         if results.is_empty() {
@@ -168,7 +167,9 @@ impl<'g> Posterior<'_, 'g> {
                 .map(|&(region, position)| store.slots(region).start + position)
                 .collect(),
             scales: Vec::new(),
+            transformed: coordinates.transformed.clone(),
             landmarks: Vec::new(),
+            prepare: Request { results: &totals, ..Request::default() }.compile(store),
             value: store.slots(value),
             evaluate: program(&results, None),
             constrain: Request { definitions, regions: &regions, ..Request::default() }.compile(store),
@@ -187,6 +188,38 @@ impl<'g> Posterior<'_, 'g> {
                 .map(|(region, batches)| (program(&batches, None), store.slots(region))),
             scatter: Program::default(),
         }
+    }
+
+    /// Takes sums that are free of the coordinates out of the terms, such as the squared residuals
+    /// under a scale. Returns the new terms, and the batches that compute those sums.
+    fn hoisted(
+        &self,
+        coordinates: &Coordinates<'g>,
+        terms: Vec<Term<'g>>,
+    ) -> (Vec<Term<'g>>, Vec<Batch<'g>>) {
+        let store = self.store;
+        let moving: Vec<Region> = coordinates
+            .constrain
+            .iter()
+            .map(|batch| batch.writes[0].region)
+            .chain([coordinates.region])
+            .collect();
+        let (mut kept, mut totals) = (Vec::new(), Vec::new());
+        for term in terms {
+            match monomials(term.value, false)[..] {
+                [part]
+                    if term.rows > LANES
+                        && !term.group.varies_by_row()
+                        && !store.depends(part.atom, &moving) =>
+                {
+                    let (region, zero) = (store.region(1, Interval::ANYTHING), store.constant(0.0));
+                    totals.push(Batch::add(term.rows, region, zero, part.weight.weigh(part.atom)));
+                    kept.push(Term { rows: 1, value: store.read(region, zero).weigh(part.scale), ..term });
+                }
+                _ => kept.push(term),
+            }
+        }
+        (kept, Batch::merged(totals))
     }
 
     /// Batches that count failed checks on arguments, if any can fail on the unknowns that remain.
@@ -221,14 +254,8 @@ impl<'g> Posterior<'_, 'g> {
 
     /// The statement, if there is one, whose density jumps as these unknowns move.
     pub fn discontinuity(&self, unknowns: &[Rc<Unknown<'g>>]) -> Option<&str> {
-        let moves = |expr: Expr<'g>| {
-            let regions: Vec<Region> =
-                self.store.reads(&[expr]).into_iter().map(|(region, _)| region).collect();
-            regions
-                .iter()
-                .chain(&self.store.upstream(regions.iter().copied()))
-                .any(|&r| unknowns.iter().any(|u| u.region == r))
-        };
+        let regions: Vec<Region> = unknowns.iter().map(|unknown| unknown.region).collect();
+        let moves = |expr: Expr<'g>| self.store.depends(expr, &regions);
         let jumps = |node: Expr<'g>| {
             let is_step = matches!(
                 node.op(),

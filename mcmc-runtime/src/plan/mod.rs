@@ -121,8 +121,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             return;
         }
         // A small dense block is quicker to propose than to factorise.
-        let most_updates =
-            if self.core.size() <= FEW_CONTINUOUS { 200 } else { sweep::most_updates(block.size()) };
+        let most_updates = if self.core.size() <= FEW_CONTINUOUS { 200 } else { 30_000 + 60 * block.size() };
         let outcome = match self.choices.allows_gaussian {
             true => block.integrate(&mut self.core, most_updates),
             false => Err("their joint precision is singular, or too nearly so to factorise".into()),

@@ -13,6 +13,7 @@ use crate::tape::{Program, Request};
 use crate::update::independence::FEW_DIMENSIONS;
 use crate::update::{Choice, Independence, Nuts, RandomWalk, Slice};
 use mcmc_core::ir::Measure;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -22,11 +23,6 @@ const FEW_VALUES: f64 = 32.0;
 const FEW_TRIALS: f64 = 2048.0;
 /// The most unknowns that a random walk can move together to much effect.
 const FEW_TO_WALK: usize = 12;
-
-/// The most multiplications worth spending on factorising a Gaussian block of this size.
-pub fn most_updates(size: usize) -> usize {
-    200_000 + 60 * size
-}
 
 /// Updates that together move every unknown that remains.
 pub struct Sweep {
@@ -184,10 +180,10 @@ impl<'g> Reduced<'_, 'g> {
     fn one_by_one(&self, mut draft: Draft, unknowns: &Unknowns<'g>) -> Result<(Draft, usize)> {
         let choice = |unknown: &Rc<Unknown<'g>>| self.choices.updates.get(&unknown.variable).copied();
         let mut open: Vec<_> = unknowns.iter().filter(|unknown| choice(unknown).is_none()).cloned().collect();
-        let mut exact = 0;
+        let mut exact = BTreeMap::new();
         let mut add_exact = |draft: &mut Draft, draws: Vec<ExactDraw<'g>>| {
             draft.audits.extend(draws[0].audit);
-            exact += draws[0].unknowns.iter().map(|unknown| unknown.len()).sum::<usize>();
+            exact.extend(draws[0].unknowns.iter().map(|unknown| (unknown.id, unknown.len())));
             let program = |draw: &ExactDraw<'g>| {
                 Request { results: &draw.batches, ..Request::default() }.compile(self.core.store)
             };
@@ -196,9 +192,14 @@ impl<'g> Reduced<'_, 'g> {
         while let Some(block) = gaussian::Block::largest(&self.core, &open)
             .filter(|block| block.size() > 1 && self.choices.allows_gaussian)
         {
-            let Ok(draw) = block.gibbs(&self.core, most_updates(block.size())) else { break };
-            open.retain(|unknown| block.unknowns.iter().all(|drawn| drawn.id != unknown.id));
-            add_exact(&mut draft, vec![draw]);
+            let draws = block.gibbs_in_parts(&self.core);
+            if draws.is_empty() {
+                break;
+            }
+            for draw in draws {
+                open.retain(|unknown| draw.unknowns.iter().all(|drawn| drawn.id != unknown.id));
+                add_exact(&mut draft, vec![draw]);
+            }
         }
 
         let mut rest = Vec::new();
@@ -240,7 +241,7 @@ impl<'g> Reduced<'_, 'g> {
                     .try_for_each(|unknown| self.add_separate(&mut draft, unknown, choice, ASKED.into()))?,
             }
         }
-        Ok((draft, exact))
+        Ok((draft, exact.values().sum()))
     }
 
     /// Updates for continuous unknowns that have no exact draw.

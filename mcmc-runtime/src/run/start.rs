@@ -107,9 +107,8 @@ impl<'a, 'g> Starter<'a, 'g> {
             for integer in self.integers.iter().filter(|integer| is_suspect[integer.slot]) {
                 state[integer.slot] = integer.guess(round, rng);
             }
-            for (x, &slot) in x.iter_mut().zip(&self.density.elements).filter(|&(_, &slot)| is_suspect[slot])
-            {
-                *x = self.guess(*x, *x == state[slot], round, rng);
+            for k in (0..size).filter(|&k| is_suspect[self.density.elements[k]]) {
+                x[k] = self.guess(x[k], self.density.transformed.binary_search(&k).is_err(), round, rng);
             }
             target.commit(&x);
             if !self.given.is_empty() {

@@ -11,6 +11,9 @@ const MOST_DIAGNOSES: usize = 64;
 /// Beyond this, a coordinate drawn from a vague prior is no use as a start, if it is a log.
 const FAR: f64 = 6.0;
 
+/// Beyond this, a log or a logit can leave a domain by rounding alone, which is no fault of the model.
+const ROUNDED_AWAY: f64 = 20.0;
+
 /// What a chain's updates share.
 pub struct Workspace {
     pub memory: Memory,
@@ -53,8 +56,12 @@ impl Workspace {
         if let Some((program, counts)) = density.faults.as_ref().filter(|_| self.diagnoses < MOST_DIAGNOSES) {
             self.diagnoses += 1;
             program.run(memory, &mut self.rng);
-            for (fault, counts) in self.faults.iter_mut().zip(memory.slots(counts).chunks(memory.width())) {
-                *fault |= counts.iter().any(|&count| count > 0.0);
+            let (width, position) = (memory.width(), memory.slots(&density.position));
+            let is_moderate = |lane: usize| {
+                density.transformed.iter().all(|k| position[k * width + lane].abs() < ROUNDED_AWAY)
+            };
+            for (fault, counts) in self.faults.iter_mut().zip(memory.slots(counts).chunks(width)) {
+                *fault |= (0..width).any(|lane| counts[lane] > 0.0 && is_moderate(lane));
             }
         }
         for value in memory.slots_mut(&density.value) {
@@ -147,10 +154,9 @@ impl Target for Evaluator<'_> {
         self.commit(x);
         self.workspace.run(&self.density.scatter);
         self.recover(x);
-        for (x, &slot) in x.iter_mut().zip(&self.density.elements) {
-            let is_transformed = *x != self.workspace.memory.state()[slot];
-            if is_transformed && x.abs() > FAR {
-                *x = rng.random_range(-FAR..FAR);
+        for &k in &self.density.transformed {
+            if x[k].abs() > FAR {
+                x[k] = rng.random_range(-FAR..FAR);
             }
         }
         for _ in 0..12 {

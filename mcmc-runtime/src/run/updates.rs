@@ -38,12 +38,14 @@ impl<'a> Cursor<'a> {
         let x = workspace.memory.slots(&density.position).to_vec();
         let mut cursor =
             Self { density, x, measured: Vec::new(), goes_stale: density.is_anchored || is_shared };
+        workspace.run(&density.prepare);
         let (mut target, x) = cursor.on(workspace);
         target.recover(x);
         cursor
     }
 
     fn catch_up(&mut self, workspace: &mut Workspace) {
+        workspace.run(&self.density.prepare);
         if self.goes_stale {
             let (mut target, x) = self.on(workspace);
             target.recover(x);

@@ -217,6 +217,12 @@ impl<'g> Store<'g> {
         found
     }
 
+    /// Whether an expression reads any of these regions, however indirectly.
+    pub fn depends(&self, expr: Expr<'g>, regions: &[Region]) -> bool {
+        let read: Vec<Region> = self.reads(&[expr]).into_iter().map(|(region, _)| region).collect();
+        read.iter().chain(&self.upstream(read.iter().copied())).any(|region| regions.contains(region))
+    }
+
     /// The expressions at chosen rows only, in the order given.
     pub fn take(&self, roots: &[Expr<'g>], rows: &[usize]) -> Vec<Expr<'g>> {
         let is_mixed = |node: Expr| node.varies_by_row() && node.is_random();

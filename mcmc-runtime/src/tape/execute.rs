@@ -17,6 +17,9 @@ const STRIDE: usize = VECTORS + 1;
 impl Program {
     /// Runs on every state of `memory`.
     pub fn run(&self, memory: &mut Memory, rng: &mut Rng) {
+        if self.steps.is_empty() && self.cleared.is_empty() {
+            return;
+        }
         let (level, width) = (memory.level, memory.width);
         let (state, registers) = memory.split(self.registers * STRIDE);
         for slots in &self.cleared {

@@ -218,9 +218,38 @@ impl<'g> Block<'g> {
         Ok(Solution { factors, basis, audit, pattern, matrix, lower, forward })
     }
 
-    /// A joint draw of the block given the rest.
-    pub fn gibbs(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<ExactDraw<'g>> {
-        Ok(self.draw(posterior, &self.factorise(posterior, most_updates)?))
+    /// A joint draw of the block given the rest, or if that fills in, draws of overlapping parts.
+    ///
+    /// Each large variable is then drawn with all the others that add little work, such as the
+    /// intercept and the factors that it is nested in. For crossed factors that is collapsed Gibbs
+    /// (Papaspiliopoulos, Roberts and Zanella 2020), whose cost is linear in the rows.
+    pub fn gibbs_in_parts(&self, posterior: &Posterior<'_, 'g>) -> Vec<ExactDraw<'g>> {
+        let attempt = |block: &Self, each: usize| {
+            let solution = block.factorise(posterior, 5000 + each * block.size).ok()?;
+            Some(block.draw(posterior, &solution))
+        };
+        if let Some(draw) = attempt(self, 30) {
+            return vec![draw];
+        }
+        let mut by_size = self.unknowns.clone();
+        by_size.sort_by_key(|unknown| unknown.len());
+        let mut draws: Vec<ExactDraw> = Vec::new();
+        for largest in by_size.iter().rev() {
+            if draws.iter().flat_map(|draw| &draw.unknowns).any(|drawn| drawn.id == largest.id) {
+                continue;
+            }
+            let mut best: Option<ExactDraw> = None;
+            for other in [largest].into_iter().chain(by_size.iter().filter(|other| other.id != largest.id)) {
+                let members =
+                    [best.as_ref().map_or(&[][..], |draw| &draw.unknowns), std::slice::from_ref(other)]
+                        .concat();
+                if best.is_some() || other.id == largest.id {
+                    best = Self::largest(posterior, &members).and_then(|block| attempt(&block, 12)).or(best);
+                }
+            }
+            draws.extend(best);
+        }
+        draws
     }
 
     fn draw(&self, posterior: &Posterior<'_, 'g>, solution: &Solution<'g>) -> ExactDraw<'g> {
