@@ -31,7 +31,7 @@ fn expressions_mean_what_they_do_in_rust() {
             (n < 0 && !(v[0] > 5) || x > 2) as usize,
             logit(logistic(WIDTH)) + std::f64::consts::PI,
             2.9 as usize,
-            sum(0..0, |_| x),
+            sum(0..0, |_| x) + (n + 7).signum(),
         ];
     }
     let fit = sampler(&Sums { v: [1.0, 2.0, 4.0], n: -7 }).draws(1).run().unwrap();

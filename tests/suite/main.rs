@@ -6,6 +6,8 @@
 mod conjugacy;
 mod data_errors;
 mod families;
+mod gaussian;
+mod labels;
 mod language;
 mod plans;
 mod results;

@@ -137,6 +137,12 @@ impl<'g, 's> Lowering<'g, 's> {
         expect_arguments(name, call.args.len(), method.1 - 1)?;
         let value =
             self.apply(method, &std::iter::once(&*call.receiver).chain(&call.args).collect::<Vec<_>>())?;
+        if name == "signum"
+            && let Value { expr, kind: Kind::Bool | Kind::Integer } = self.scalar(&call.receiver)?
+        {
+            // Unlike a real's, an integer's sign can be 0.
+            return Ok(Value::integer(expr.is_above(0.0) - expr.less(0.0)));
+        }
         if name == "pow" && value.kind == Kind::Real {
             return fail(name, "`pow` is for integers; write `powi` or `powf`");
         }

@@ -6,7 +6,7 @@ use crate::data::element_name;
 use crate::error::{Problem, Result};
 use crate::store::Values;
 use mcmc_core::expr::{Binary, Expr, Op, Source, reachable_through};
-use mcmc_core::ir::{Check, Fault, Measure, Role, Statement};
+use mcmc_core::ir::{Check, Fault, Role, Statement};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -90,32 +90,12 @@ impl<'g> Pass<'_, 'g> {
 
         let store = self.binder.store;
         match (&statement.role, &mut bound.role) {
-            (_, Role::Unknown { variable, index, prior }) => {
+            (_, Role::Unknown { variable, prior, .. }) => {
                 [prior.low, prior.high] = [prior.low, prior.high].map(|end| store.settled(end));
                 for end in [prior.low, prior.high].into_iter().filter(|end| !end.is_random()) {
                     self.uniform(end.abs().less(f64::INFINITY))?;
                 }
                 self.refuse_self_reference(statement, *variable)?;
-                if prior.measure == Measure::Counting
-                    && [prior.low, prior.high].iter().any(|end| end.varies_by_row())
-                {
-                    // Enumeration covers the widest of the rows' ranges.
-                    let source = Source::Variable(*variable as u32);
-                    let x = self.element(
-                        source,
-                        store.graph.leaf(Op::Element(source), index, prior.low.bounds(), true),
-                        index,
-                    )?;
-                    let holds = prior.low.less_or_equal(x).and(x.less_or_equal(prior.high));
-                    let (subject, complaint) = (("the value".into(), x), "is outside its support".into());
-                    checks.push(Check {
-                        holds,
-                        fault: Fault::Support,
-                        subject,
-                        complaint,
-                        arguments: Vec::new(),
-                    });
-                }
             }
             (Role::Evidence { observed: Some(node) }, _) => self.note_observed(*node)?,
             _ => {}

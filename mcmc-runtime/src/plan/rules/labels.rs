@@ -4,7 +4,7 @@
 //! the forward algorithm on the log scale, and the draw is backward sampling (Chib 1996).
 
 use super::{ExactDraw, Outcome};
-use crate::plan::posterior::{OUTSIDE, Posterior, Unknown};
+use crate::plan::posterior::{OUTSIDE, Posterior, PriorRows, Unknown};
 use crate::plan::report::Method;
 use crate::store::{Batch, Store, Term, Write};
 use mcmc_core::expr::{Expr, Interval, Noise, Op};
@@ -54,6 +54,20 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
                 1 => single.push(part),
                 _ => linked.push(part),
             }
+        }
+    }
+    // The sum runs over the widest range, and a prior's density takes its own fixed ends for granted.
+    for PriorRows { rows, position, prior, .. } in &unknown.priors {
+        let ([least, most], read, at) =
+            (prior.fixed_ends(), store.read(unknown.region, *position), store.values(*position));
+        if !(least.is(low) && most.is(high)) {
+            let density =
+                least.less_or_equal(read).and(read.less_or_equal(most)).select(0.0, f64::NEG_INFINITY);
+            single.push(Part {
+                rows: *rows,
+                density,
+                reads: vec![(read, (0..*rows).map(|row| places[at.position(row)]).collect())],
+            });
         }
     }
     let rows: usize = single.iter().map(|part| part.rows).sum::<usize>().max(unknown.len());
