@@ -30,3 +30,6 @@ fn expand(input: TokenStream) -> TokenStream {
         Err(error) => [source.data.to_token_stream(), error.into_compile_error()].into_iter().collect(),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -185,3 +185,27 @@ fn a_function_of_the_data_must_be_defined() {
     checked_fit(&dose(true));
     assert_refused(&dose(false), Problem::NotFinite, "a function of the data is -inf, at i = 1");
 }
+
+#[test]
+fn corrupt_data_never_panic() {
+    use rand::{RngExt, SeedableRng, seq::IndexedRandom};
+    let (rng, mut refused) = (&mut rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1), 0);
+    for _ in 0..300 {
+        let mut trial = spoilt(|_| {});
+        for _ in 0..2 {
+            let real = *[0.0, -1.0, 1e-320, 1e300, -1e18, f64::NAN, f64::NEG_INFINITY].choose(rng).unwrap();
+            let whole = *[0, 1, 3, 10, 1 << 40, usize::MAX].choose(rng).unwrap();
+            match rng.random_range(0..7) {
+                0 => trial.groups = whole,
+                1 => trial.sd = real,
+                2 => trial.group.iter_mut().take(1).for_each(|group| *group = whole),
+                3 => trial.x.iter_mut().flatten().skip(whole % 5).take(2).for_each(|x| *x = real),
+                4 => trial.failures.iter_mut().take(1).for_each(|count| *count = whole as i64),
+                5 => trial.x.iter_mut().take(1).for_each(|row| row.resize(whole % 4, 1.0)),
+                _ => trial.group.truncate(whole),
+            }
+        }
+        refused += usize::from(sampler(&trial).chains(1).draws(4).warmup(10).run().is_err());
+    }
+    assert!((100..290).contains(&refused), "{refused} were refused");
+}

@@ -74,6 +74,17 @@ impl<'g> Expr<'g> {
         Self::rewrite_through(&[self], |node| node > old, |node, _| (node == old).then_some(new))[0]
     }
 
+    /// The nodes that this one needs whichever way its conditions go, each after its arguments and
+    /// itself last. Those that `is_known` accepts are left out. Evaluating these in turn recurses
+    /// only into branches and folds.
+    pub fn prerequisites(self, is_known: impl Fn(Self) -> bool) -> Vec<Self> {
+        let mut nodes = reachable_through(&[self], |node| {
+            !is_known(node) && !matches!(node.op(), Op::Select | Op::Fold(..))
+        });
+        nodes.retain(|&node| !is_known(node));
+        nodes
+    }
+
     /// Whether `test` accepts this node or any under it.
     pub fn any(self, test: impl FnMut(Self) -> bool) -> bool {
         reachable(&[self]).into_iter().any(test)

@@ -117,16 +117,22 @@ impl<'a, 'g> Code<'a, 'g> {
         if let Some(name) = self.named.get(&expr) {
             return quote!(#name);
         }
-        let formula = match expr.op() {
+        match expr.op() {
             Op::Const(bits) => return number(f64::from_bits(bits)),
             Op::Counter(tag) => return quote::ToTokens::into_token_stream(counter(tag)),
-            _ => self.formula(expr),
+            _ => {}
+        }
+        let is_known = |node: Expr<'g>| {
+            self.named.contains_key(&node) || matches!(node.op(), Op::Const(_) | Op::Counter(_))
         };
-        self.names_used += 1;
-        let name = local(format_args!("x{}", self.names_used));
-        self.line(quote!(let #name = #formula;));
-        self.named.insert(expr, name.clone());
-        quote!(#name)
+        for node in expr.prerequisites(is_known) {
+            let formula = self.formula(node);
+            self.names_used += 1;
+            let name = local(format_args!("x{}", self.names_used));
+            self.line(quote!(let #name = #formula;));
+            self.named.insert(node, name);
+        }
+        self.value(expr)
     }
 
     fn formula(&mut self, expr: Expr<'g>) -> TokenStream {

@@ -9,6 +9,8 @@ use syn::{BinOp, Lit, Pat, RangeLimits, Result, Stmt, UnOp};
 
 /// How deeply expressions may nest, counting each operator of a long sum and each helper call.
 const MOST_DEPTH: usize = 512;
+/// How many expressions a model may have, counting a helper's at each call.
+const MOST_EXPRESSIONS: usize = 200_000;
 
 /// The ends of a range as written.
 pub struct Ends<'g> {
@@ -93,6 +95,15 @@ impl<'g, 's> Lowering<'g, 's> {
             return fail(
                 node,
                 format!("this nests more than {MOST_DEPTH} deep; use `sum`, or name a part with `let`"),
+            );
+        }
+        self.expressions += 1;
+        if self.expressions > MOST_EXPRESSIONS {
+            return fail(
+                node,
+                format!(
+                    "with its helpers written out, the model has more than {MOST_EXPRESSIONS} expressions"
+                ),
             );
         }
         self.depth += 1;

@@ -48,6 +48,7 @@ struct Lowering<'g, 's> {
     /// The statement being lowered.
     text: &'s str,
     depth: usize,
+    expressions: usize,
     errors: Vec<Error>,
 }
 
@@ -116,6 +117,7 @@ impl<'g, 's> Lowering<'g, 's> {
             scope: None,
             text: "",
             depth: 0,
+            expressions: 0,
             errors: Vec::new(),
         };
         pass.block(&source.statements);

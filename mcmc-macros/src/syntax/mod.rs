@@ -10,6 +10,8 @@ use syn::{Error, Expr, Ident, ItemFn, ItemStruct, Result, Token, Visibility, bra
 
 /// How deeply brackets may nest.
 const MOST_BRACKETS: usize = 64;
+/// How many operators may follow one another. `syn` recurses on each, so this is tested before parsing.
+const MOST_OPERATORS: usize = 1000;
 
 pub struct Source {
     pub data: ItemStruct,
@@ -65,7 +67,15 @@ pub fn parse(input: TokenStream) -> Result<Source> {
 }
 
 fn refuse_deep_nesting(tokens: TokenStream, depth: usize) -> Result<()> {
+    let mut operators = 0;
     tokens.into_iter().try_for_each(|token| match token {
+        TokenTree::Punct(mark) => {
+            operators = if matches!(mark.as_char(), ',' | ';') { 0 } else { operators + 1 };
+            let message = || {
+                format!("this has more than {MOST_OPERATORS} operators; use `sum`, or name a part with `let`")
+            };
+            if operators > MOST_OPERATORS { Err(Error::new(mark.span(), message())) } else { Ok(()) }
+        }
         TokenTree::Group(group) if depth == MOST_BRACKETS => Err(Error::new(
             group.span_open(),
             format!("brackets nest more than {MOST_BRACKETS} deep; name the inner part with `let`"),

@@ -143,10 +143,15 @@ impl<'p, 'g> Pass<'p, 'g> {
         }
     }
 
-    pub fn bind(&mut self, node: Expr<'g>) -> Attempt<Expr<'g>> {
-        if let Some(&known) = self.known.get(&node) {
+    pub fn bind(&mut self, root: Expr<'g>) -> Attempt<Expr<'g>> {
+        if let Some(&known) = self.known.get(&root) {
             return Ok(known);
         }
+        let nodes = root.prerequisites(|node| self.known.contains_key(&node));
+        nodes.into_iter().try_fold(root, |_, node| self.bind_node(node))
+    }
+
+    fn bind_node(&mut self, node: Expr<'g>) -> Attempt<Expr<'g>> {
         let bound = match node.op() {
             Op::Const(_) => node,
             Op::Counter(tag) => {
