@@ -153,3 +153,18 @@ fn each_label_keeps_its_own_range() {
         }
     }
 }
+
+#[test]
+fn one_array_may_hold_a_label_and_a_real() {
+    model! {
+        struct Both { y: f64 }
+        x[0] ~ DiscreteUniform(1..4);
+        x[1] ~ Uniform(0, x[0]);
+        observe y ~ Normal(x[1], 1);
+    }
+    let tops = |x: f64| [1.0, 2.0, 3.0].iter().filter(|&&top| x < top).map(|top| 1.0 / top).sum::<f64>();
+    assert_moments(
+        &checked_fit(&Both { y: 2.0 }).x[1],
+        quadrature(0.0, 3.0, |x| tops(x).ln() + ln_normal(2.0, x, 1.0)),
+    );
+}

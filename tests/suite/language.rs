@@ -192,3 +192,29 @@ fn the_log_density_rules_out_what_the_priors_do() {
     assert_close(at(1.0), 2f64.ln() - 2.0 + 6f64.ln() - 6.0);
     assert_eq!(at(-1.0), f64::NEG_INFINITY);
 }
+
+#[test]
+fn a_missing_value_has_no_weight() {
+    model! {
+        struct Weighted { y: Vec<Option<f64>> }
+        tau ~ Gamma(2, rate = 1);
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(0, precision = tau).weighted(3);
+        }
+    }
+    assert_mean(&checked_fit(&Weighted { y: vec![Some(1.0), None, Some(-2.0), None] }).tau, 5.0 / 8.5);
+}
+
+#[test]
+fn a_flat_prior_between_two_ends_is_uniform() {
+    model! {
+        struct Ends {}
+        a ~ Exponential(1);
+        x ~ Flat.truncated(0..a);
+        y ~ HalfFlat.truncated(..2 * a);
+    }
+    let fit = checked_fit(&Ends {});
+    [(&fit.a, 1.0), (&fit.x, 0.5), (&fit.y, 1.0)]
+        .into_iter()
+        .for_each(|(draws, mean)| assert_mean(draws, mean));
+}

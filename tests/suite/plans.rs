@@ -164,3 +164,66 @@ fn mass_far_from_the_prior_or_spread_thinly_is_found() {
     let odds = (ln_normal(4.5, 0.0, 1000f64.hypot(1.0)) - ln_normal(4.5, 0.0, 1.0)).exp();
     assert_mean(&checked_fit(&Slab { y: 4.5 }).z, odds / (1.0 + odds));
 }
+
+#[test]
+fn a_few_random_effects_do_not_fall_down_their_funnel() {
+    model! {
+        struct ByScale { y: Vec<u64> }
+        m ~ Normal(0, 1);
+        s ~ HalfNormal(1);
+        for i in 0..y.len() {
+            x[i] ~ Normal(m, s);
+            observe y[i] ~ Binomial(10, logit = x[i]);
+        }
+    }
+    model! {
+        struct ByPrecision { y: Vec<u64> }
+        m ~ Normal(0, 1);
+        tau ~ Gamma(0.5, rate = 0.01);
+        for i in 0..y.len() {
+            x[i] ~ Normal(m, precision = tau);
+            observe y[i] ~ Binomial(10, logit = x[i]);
+        }
+    }
+    model! {
+        struct Logistically { y: Vec<u64> }
+        m ~ Normal(0, 1);
+        s ~ HalfNormal(1);
+        for i in 0..y.len() {
+            x[i] ~ Logistic(m, s);
+            observe y[i] ~ Binomial(10, logit = x[i]);
+        }
+    }
+    for copies in [1, 3] {
+        let y = [1, 5, 4, 8, 0, 10, 9].repeat(copies);
+        // The mean of ln s, given its prior and the density of a standardised effect.
+        let exact = |ln_prior: &dyn Fn(f64) -> f64, ln_effect: &dyn Fn(f64) -> f64| {
+            let joint = |m: f64, ln_s: f64| {
+                let effects: Vec<_> =
+                    grid(-12.0, 12.0, 120).map(|z| (m + ln_s.exp() * z, ln_effect(z))).collect();
+                let group = |&y: &u64| {
+                    effects
+                        .iter()
+                        .map(|(x, prior)| (prior + y as f64 * x - 10.0 * x.exp().ln_1p()).exp())
+                        .sum::<f64>()
+                        .ln()
+                };
+                ln_normal(m, 0.0, 1.0)
+                    + ln_prior(ln_s)
+                    + copies as f64 * y[..7].iter().map(group).sum::<f64>()
+            };
+            moments(
+                grid(-3.0, 3.5, 30).flat_map(|m| grid(-3.0, 2.5, 55).map(move |ln_s| (ln_s, joint(m, ln_s)))),
+            )
+            .0
+        };
+        let (half_normal, normal) = (|ln_s: f64| ln_s - 0.5 * (2.0 * ln_s).exp(), |z: f64| -0.5 * z * z);
+        assert_mean(&checked_fit(&ByScale { y: y.clone() }).s.map(f64::ln), exact(&half_normal, &normal));
+        let ln_s = checked_fit(&ByPrecision { y: y.clone() }).tau.map(|tau| -0.5 * tau.ln());
+        assert_mean(&ln_s, exact(&|ln_s| -ln_s - 0.01 * (-2.0 * ln_s).exp(), &normal));
+        assert_mean(
+            &checked_fit(&Logistically { y: y.clone() }).s.map(f64::ln),
+            exact(&half_normal, &|z| z - 2.0 * z.exp().ln_1p()),
+        );
+    }
+}

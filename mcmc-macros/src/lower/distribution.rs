@@ -53,12 +53,18 @@ impl<'g> Distribution<'g> {
     /// The log of the probability of a region before truncation, if the family has a CDF.
     pub fn ln_mass(&self, region: Region<'g>, zero: Expr<'g>) -> Option<Expr<'g>> {
         let law = &self.family.law;
-        if region.is_everything() || !law.is_proper {
+        if region.is_everything() {
             return Some(zero);
+        }
+        let [least, most] = [law.low, law.high].map(|end| end.of(zero.graph(), &self.args));
+        if !law.is_proper {
+            // A flat density is uniform between two ends, and stays improper without one.
+            let width = region.high.unwrap_or(most) - region.low.map_or(least, |low| low.at_least(least));
+            let is_endless = region.high.is_none() || (region.low.is_none() && least.is(f64::NEG_INFINITY));
+            return Some(if is_endless { zero } else { width.seam(f64::INFINITY).select(width.ln(), 0.0) });
         }
         let tails = law.tails?;
         let step = f64::from(law.kind != Kind::Real);
-        let [least, most] = [law.low, law.high].map(|end| end.of(zero.graph(), &self.args));
         let clamped = |x: Expr<'g>| {
             let (inside, is_above_least, is_below_most) =
                 (tails(x, &self.args), (least - step).seam(x), x.seam(most));

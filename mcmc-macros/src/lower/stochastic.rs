@@ -191,7 +191,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 let source = Source::Field(*field as u32);
                 let evidence = |this: &mut Self| {
                     let x = this.element(source, index);
-                    let (density, mut checks) = combined(cases, |d| d.at(x, &text(node), true));
+                    let (density, mut checks) = combined(cases, |d| d.weighed(d.at(x, &text(node), true)));
                     checks.extend(this.previous(source, index, sorted_by).map(|(is_first, previous)| {
                         cases[0].1.support_check(is_first.or(previous.less_or_equal(x)), (text(node), x))
                     }));
@@ -214,7 +214,7 @@ impl<'g, 's> Lowering<'g, 's> {
                     return fail(node, format!("a value from `{}` cannot be censored", d.family.name));
                 }
                 let zero = self.graph.constant(0.0);
-                let (density, checks) = combined(cases, |d| d.within(region, &text(node), zero));
+                let (density, checks) = combined(cases, |d| d.weighed(d.within(region, &text(node), zero)));
                 self.push(Role::Evidence { observed: None }, density, checks);
                 Ok(())
             }
@@ -281,7 +281,7 @@ impl<'g, 's> Lowering<'g, 's> {
             high,
             is_normalised: sorted_by.is_none()
                 && !is_simplex
-                && cases.iter().all(|(_, d)| d.family.law.is_proper && d.weight.is_none()),
+                && cases.iter().all(|(_, d)| d.family.law.is_proper),
             draw: draws.filter(|_| is_plain).map(|draws| selected(&draws)),
         };
         self.push(Role::Unknown { variable, index: index.to_vec(), prior }, density, checks);
@@ -302,7 +302,7 @@ fn combined<'g>(cases: &Cases<'g>, term: impl Fn(&Distribution<'g>) -> Term<'g>)
     let (mut densities, mut all_checks) = (Vec::new(), Vec::new());
     for (when, distribution) in cases {
         let (density, checks) = term(distribution);
-        densities.push((*when, distribution.weight.map_or(density, |weight| weight.weigh(density))));
+        densities.push((*when, density));
         let checks = distribution.checks.iter().cloned().chain(checks);
         all_checks.extend(checks.map(|check| Check { holds: when.select(check.holds, 1.0), ..check }));
     }
@@ -314,6 +314,11 @@ impl<'g> Distribution<'g> {
         let [low, high] = [self.family.law.low, self.family.law.high].map(|end| end.of(graph, &self.args));
         let both = self.truncation.intersect(Region { low: Some(low), high: Some(high) });
         (both.low.unwrap_or(low), both.high.unwrap_or(high))
+    }
+
+    /// The term of something that was seen. A value that is missing says nothing, so it has no weight.
+    fn weighed(&self, (density, checks): Term<'g>) -> Term<'g> {
+        (self.weight.map_or(density, |weight| weight.weigh(density)), checks)
     }
 
     fn support_check(&self, holds: Expr<'g>, subject: (String, Expr<'g>)) -> Check<Expr<'g>> {

@@ -66,10 +66,6 @@ impl<'g> Coordinates<'g> {
             _ => unknown.len(),
         };
         let mut coordinates = Self::new(store, unknowns.iter().map(size).sum());
-        let is_present = |region: Region| {
-            store.recipe(region).is_some()
-                || posterior.unknowns.iter().any(|unknown| unknown.region == region)
-        };
         for unknown in unknowns {
             if unknown.measure == Measure::Simplex {
                 posterior
@@ -85,7 +81,7 @@ impl<'g> Coordinates<'g> {
                     let can_follow = store
                         .reads(&[end])
                         .iter()
-                        .all(|&(region, read)| is_present(region) && !read.arg(0).is_random());
+                        .all(|&(region, read)| !read.arg(0).is_random() && posterior.can_read(region, read));
                     if can_follow { end } else { store.constant(hull) }
                 };
                 let (low, high) = (
@@ -236,8 +232,9 @@ impl<'g> Coordinates<'g> {
             .reads(&[curvature])
             .iter()
             .any(|&(region, _)| region != unknown.region && is_in(block, region));
-        let is_readable =
-            |&(region, read): &(Region, Expr)| is_in(&posterior.unknowns, region) && !read.arg(0).is_random();
+        let is_readable = |&(region, read): &(Region, Expr<'g>)| {
+            is_in(&posterior.unknowns, region) && !read.arg(0).is_random() && posterior.can_read(region, read)
+        };
         if !scale_moves || !store.reads(&[shift, curvature]).iter().all(is_readable) {
             return None;
         }

@@ -225,10 +225,6 @@ impl<'g> Posterior<'_, 'g> {
     /// Batches that count failed checks on arguments, if any can fail on the unknowns that remain.
     fn fault_counts(&self) -> Option<(Region, Vec<Batch<'g>>)> {
         let store = self.store;
-        let is_gone = |region: Region| {
-            self.bound.layouts.iter().any(|layout| layout.unknowns == region)
-                && self.unknowns.iter().all(|u| u.region != region)
-        };
         let mut terms = Vec::new();
         for piece in &self.bound.pieces {
             for check in piece
@@ -237,7 +233,7 @@ impl<'g> Posterior<'_, 'g> {
                 .iter()
                 .filter(|check| matches!(check.fault, Fault::Domain | Fault::Invalid))
             {
-                if !store.reads(&[check.holds]).iter().any(|&(region, _)| is_gone(region)) {
+                if store.reads(&[check.holds]).iter().all(|&(region, read)| self.can_read(region, read)) {
                     let fails = check.holds.possible().less(1.0);
                     terms.push(Term {
                         rows: piece.runs.len(),

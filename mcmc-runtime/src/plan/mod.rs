@@ -116,7 +116,16 @@ impl<'a, 'g> Reduced<'a, 'g> {
     }
 
     fn integrate_gaussian(&mut self) {
-        let Some(block) = gaussian::Block::largest(&self.core, &self.free()) else { return };
+        let mut candidates = self.free();
+        let block = loop {
+            let Some(block) = gaussian::Block::largest(&self.core, &candidates) else { return };
+            let parent = |unknown: &Rc<Unknown<'g>>| {
+                Some((unknown.id, rules::keep_for(self.core.continuous_child(unknown, &block.unknowns)?)))
+            };
+            let Some((id, reason)) = block.unknowns.iter().find_map(parent) else { break block };
+            candidates.retain(|unknown| unknown.id != id);
+            self.declined.insert(id, reason);
+        };
         if self.core.size() - block.size() > 4 * FEW_CONTINUOUS {
             return;
         }

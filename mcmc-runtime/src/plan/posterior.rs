@@ -229,6 +229,43 @@ impl<'a, 'g> Posterior<'a, 'g> {
         })
     }
 
+    /// Whether a read is sure to find a value: none that it may land on has been integrated out.
+    pub fn can_read(&self, region: Region, read: Expr<'g>) -> bool {
+        let Some(layout) = self.bound.layouts.iter().find(|layout| layout.unknowns == region) else {
+            return true;
+        };
+        let present = self
+            .unknowns
+            .iter()
+            .filter(|unknown| unknown.region == region)
+            .flat_map(|unknown| unknown.positions.iter().copied());
+        let places = self.places(region, &present.collect::<Vec<_>>());
+        if read.arg(0).is_random() {
+            let is_drawn = |statement: u32| {
+                matches!(self.bound.model.statements[statement as usize].role, Role::Unknown { .. })
+            };
+            return places
+                .iter()
+                .zip(&layout.definers)
+                .all(|(&place, definer)| place != OUTSIDE || !definer.is_some_and(|(s, _)| is_drawn(s)));
+        }
+        self.store.values(read.arg(0)).iter().all(|position| places[position as usize] != OUTSIDE)
+    }
+
+    /// The name of a continuous unknown, outside `except`, whose prior reads this one. Integrating
+    /// this one out would tie that one's elements together, and leave a funnel that no change of
+    /// coordinates removes.
+    pub fn continuous_child(&self, unknown: &Unknown<'g>, except: &[Rc<Unknown<'g>>]) -> Option<&str> {
+        let children: Vec<usize> =
+            self.holders(unknown).iter().filter_map(|holder| holder.factor.prior_of).collect();
+        let stays = |other: &Unknown| other.id != unknown.id && except.iter().all(|gone| gone.id != other.id);
+        let child = self
+            .unknowns
+            .iter()
+            .find(|other| children.contains(&other.id) && !other.is_discrete() && stays(other))?;
+        Some(&child.name)
+    }
+
     /// A few of the observed values, spread over the rows.
     pub fn landmarks(&self) -> Vec<f64> {
         let observed = self.bound.pieces.iter().filter_map(|piece| match piece.statement.role {

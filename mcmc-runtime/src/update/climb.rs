@@ -37,7 +37,7 @@ impl Mode {
 /// Climbs from `x`. Returns nothing if that leads to a mode that is already known, or nowhere.
 pub fn climb(target: &mut dyn Target, x: &[f64], known: &[Mode]) -> Option<Mode> {
     let size = x.len();
-    let mut climber = Climber::new(target, x, Vec::new())?;
+    let mut climber = Climber::new(target, x)?;
     let mut inverse =
         DMatrix::identity(size, size) / dot(&climber.gradient, &climber.gradient).sqrt().max(1.0);
     // BFGS can stall in a narrow valley; the true curvature shows whether it has, and frees it.
@@ -61,9 +61,7 @@ pub fn climb(target: &mut dyn Target, x: &[f64], known: &[Mode]) -> Option<Mode>
 /// Moves `x` up to about the height of the posterior's bulk. A Hamiltonian trajectory that starts
 /// far below gains so much speed that it overshoots.
 pub fn approach(target: &mut dyn Target, x: &mut [f64]) {
-    // The density of a hierarchy can grow without bound as its scales shrink.
-    let floors = target.scales().iter().map(|&k| (k, x[k].min(LEAST_LN_SCALE))).collect();
-    let Some(mut climber) = Climber::new(target, x, floors) else { return };
+    let Some(mut climber) = Climber::new(target, x) else { return };
     // Each step, the fall in the gradient over it, and their product.
     let mut history: Vec<(Vec<f64>, Vec<f64>, f64)> = Vec::new();
     let mut small_gains = 0;
@@ -101,9 +99,19 @@ pub fn approach(target: &mut dyn Target, x: &mut [f64]) {
     x.copy_from_slice(&climber.x);
 }
 
+/// What a point loses by being below the floors. Its share of the gradient is added too.
+fn penalty(floors: &[usize], x: &[f64], gradient: &mut [f64]) -> f64 {
+    let each = |&k: &usize| {
+        let (depth, stiffness) = ((LEAST_LN_SCALE - x[k]).max(0.0), x.len() as f64);
+        gradient[k] += 2.0 * stiffness * depth;
+        stiffness * depth * depth
+    };
+    floors.iter().map(each).sum()
+}
+
 struct Climber {
-    /// Coordinates that are pushed back when they fall below a value.
-    floors: Vec<(usize, f64)>,
+    /// Coordinates that are pushed back when they fall below [`LEAST_LN_SCALE`].
+    floors: Vec<usize>,
     x: Vec<f64>,
     ln_density: f64,
     gradient: Vec<f64>,
@@ -112,9 +120,11 @@ struct Climber {
 }
 
 impl Climber {
-    fn new(target: &mut dyn Target, x: &[f64], floors: Vec<(usize, f64)>) -> Option<Self> {
+    fn new(target: &mut dyn Target, x: &[f64]) -> Option<Self> {
+        // The density of a hierarchy can grow without bound as its scales shrink.
+        let floors = target.scales().to_vec();
         let mut gradient = x.to_vec();
-        let ln_density = target.gradient(x, &mut gradient);
+        let ln_density = target.gradient(x, &mut gradient) - penalty(&floors, x, &mut gradient);
         let is_valid = ln_density.is_finite() && gradient.iter().all(|slope| slope.is_finite());
         is_valid.then(|| Self {
             floors,
@@ -186,12 +196,8 @@ impl Climber {
         for attempt in 0..if slope > 0.0 { 40 } else { 0 } {
             self.trial.copy_from_slice(&self.x);
             add_scaled(&mut self.trial, length, direction);
-            let mut ln_density = target.gradient(&self.trial, &mut self.trial_gradient);
-            for &(k, floor) in &self.floors {
-                let (depth, stiffness) = ((floor - self.trial[k]).max(0.0), self.x.len() as f64);
-                ln_density -= stiffness * depth * depth;
-                self.trial_gradient[k] += 2.0 * stiffness * depth;
-            }
+            let ln_density = target.gradient(&self.trial, &mut self.trial_gradient)
+                - penalty(&self.floors, &self.trial, &mut self.trial_gradient);
             let end_slope = dot(direction, &self.trial_gradient);
             if !(ln_density > self.ln_density + 1e-4 * length * slope && end_slope.is_finite()) {
                 long = length;

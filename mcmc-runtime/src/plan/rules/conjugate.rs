@@ -120,6 +120,9 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
     if kernel == Kernel::Normal || conditional.improper_element(store).is_some() {
         return Err(String::new());
     }
+    if let Some(child) = posterior.continuous_child(unknown, &[]) {
+        return Err(super::keep_for(child));
+    }
     let Some(source) = holders.first().map(|holder| holder.factor) else { return Err(String::new()) };
     let mut factors = conditional.rest.clone();
     let [a, b] = conditional.parameters(store);

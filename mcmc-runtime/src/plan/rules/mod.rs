@@ -16,6 +16,11 @@ use std::rc::Rc;
 /// A rule's result, or why it does not apply.
 pub type Outcome<T> = Result<T, String>;
 
+/// The reason not to integrate out the parent of a continuous unknown that stays.
+pub fn keep_for(child: &str) -> String {
+    format!("{child} depends on it, and moves better with it kept")
+}
+
 /// An exact draw of some unknowns, given those that it reads.
 pub struct ExactDraw<'g> {
     pub unknowns: Vec<Rc<Unknown<'g>>>,
