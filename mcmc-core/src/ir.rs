@@ -99,6 +99,8 @@ pub struct Prior<E> {
     pub is_normalised: bool,
     /// A draw from the density, or if that is not normalised, from something like it.
     pub draw: Option<E>,
+    /// The location and the scale, in a family that is only shifted and stretched by them.
+    pub location_scale: Option<[E; 2]>,
 }
 
 /// What a density is taken against.
@@ -193,7 +195,14 @@ impl<E: Copy> Prior<E> {
     /// The same with each expression replaced.
     pub fn map<T>(&self, f: &mut impl FnMut(E) -> T) -> Prior<T> {
         let Self { measure, is_normalised, .. } = *self;
-        Prior { measure, is_normalised, low: f(self.low), high: f(self.high), draw: self.draw.map(f) }
+        Prior {
+            measure,
+            is_normalised,
+            low: f(self.low),
+            high: f(self.high),
+            draw: self.draw.map(&mut *f),
+            location_scale: self.location_scale.map(|pair| pair.map(f)),
+        }
     }
 }
 

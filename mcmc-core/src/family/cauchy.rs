@@ -11,7 +11,8 @@ pub static CAUCHY: Family = Family {
             Tails { below: ln_above(-z), above: ln_above(z) }
         }),
         draw: Some(|g, a| a[0] + a[1] * standard_draw(g)),
-        ..Law::real(|x, a| ln_density(standardised(x, a), a[1]))
+        location: Some(0),
+..Law::real(|x, a| ln_density(standardised(x, a), a[1]))
     },
 };
 

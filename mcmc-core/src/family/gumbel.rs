@@ -8,7 +8,8 @@ pub static GUMBEL: Family = Family {
     law: Law {
         tails: Some(|x, a| Tails::from_above(-(-standardised(x, a)).exp()).swapped()),
         draw: Some(|g, a| a[0] - a[1] * (-g.noise(Noise::Uniform, &[]).ln()).ln()),
-        ..Law::real(|x, a| {
+        location: Some(0),
+..Law::real(|x, a| {
             let z = standardised(x, a);
             -z - (-z).exp() - a[1].ln()
         })

@@ -11,6 +11,7 @@ pub static LAPLACE: Family = Family {
             Tails::symmetric(z, -z.abs() - LN_2)
         }),
         draw: Some(|g, a| a[0] + a[1] * (g.noise(Noise::Uniform, &[]) / g.noise(Noise::Uniform, &[])).ln()),
-        ..Law::real(|x, a| -(2.0 * a[1]).ln() - (x - a[0]).abs() * a[1].recip())
+        location: Some(0),
+..Law::real(|x, a| -(2.0 * a[1]).ln() - (x - a[0]).abs() * a[1].recip())
     },
 };

@@ -8,7 +8,8 @@ pub static LOGISTIC: Family = Family {
     law: Law {
         tails: Some(|x, a| standard_tails(standardised(x, a))),
         draw: Some(|g, a| a[0] + a[1] * g.noise(Noise::Uniform, &[]).logit()),
-        ..Law::real(|x, a| {
+        location: Some(0),
+..Law::real(|x, a| {
             let z = standardised(x, a);
             z - 2.0 * z.softplus() - a[1].ln()
         })

@@ -96,6 +96,8 @@ pub struct Law {
     pub tails: Option<for<'g> fn(Expr<'g>, &[Expr<'g>]) -> Tails<'g>>,
     pub draw: Option<for<'g> fn(&'g Graph, &[Expr<'g>]) -> Expr<'g>>,
     pub vector: Option<Vector>,
+    /// Which canonical argument is a location, if the one after it is a scale.
+    pub location: Option<usize>,
 }
 
 /// What a distribution over vectors adds. Its last argument is a vector of the same length, and
@@ -169,6 +171,7 @@ impl Law {
             tails: None,
             draw: None,
             vector: None,
+            location: None,
         }
     }
 

@@ -15,7 +15,8 @@ pub static STUDENT_T: Family = Family {
             Tails::symmetric(z, both_tails(z, a[0]) - LN_2)
         }),
         draw: Some(|g, a| a[1] + a[2] * standard_draw(g, a[0])),
-        ..Law::real(|x, a| ln_density(x - a[1], a[0], a[2]))
+        location: Some(1),
+..Law::real(|x, a| ln_density(x - a[1], a[0], a[2]))
     },
 };
 

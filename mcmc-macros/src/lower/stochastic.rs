@@ -282,6 +282,10 @@ impl<'g, 's> Lowering<'g, 's> {
             is_normalised: sorted_by.is_none()
                 && !is_simplex
                 && cases.iter().all(|(_, d)| d.family.law.is_proper),
+            location_scale: match &cases[..] {
+                [(_, only)] => only.family.law.location.map(|k| [only.args[k], only.args[k + 1]]),
+                _ => None,
+            },
             draw: draws.filter(|_| is_plain).map(|draws| selected(&draws)),
         };
         self.push(Role::Unknown { variable, index: index.to_vec(), prior }, density, checks);

@@ -204,7 +204,8 @@ impl<'g> Coordinates<'g> {
         self.jacobian.push(Term { rows, group: store.constant(0.0), value: store.graph.sum(&logs) });
     }
 
-    /// The partly non-centred map, if the prior is normal in the value or in its log.
+    /// The partly non-centred map, if the prior is normal in the value or in its log. Another family
+    /// with a location and a scale is treated as the normal that has them.
     fn non_centred(
         &mut self,
         posterior: &Posterior<'_, 'g>,
@@ -216,15 +217,20 @@ impl<'g> Coordinates<'g> {
         let (store, x) = (posterior.store, posterior.store.read(unknown.region, rows.position));
         let is_log = match unknown.space {
             Ok(Space::Line) => false,
-            Ok(Space::HalfLine) => true,
+            Ok(Space::HalfLine) if rows.prior.location_scale.is_none() => true,
             _ => return None,
         };
         let outward = |y: Expr<'g>| if is_log { y.exp() } else { y };
         let inward = |x: Expr<'g>| if is_log { x.ln() } else { x };
-        let y = store.graph.target(Interval::REAL);
-        let series = Series::of(rows.density.replace(x, outward(y)) + f64::from(is_log) * y, y)?;
-        Kernel::fitting(Space::Line, &series.statistics().collect::<Vec<_>>())?;
-        let [shift, curvature] = Kernel::Normal.coefficients(&series, store.constant(0.0));
+        let [shift, curvature] = match rows.prior.location_scale {
+            Some([location, scale]) => [location * scale.pow(-2.0), -0.5 * scale.pow(-2.0)],
+            None => {
+                let y = store.graph.target(Interval::REAL);
+                let series = Series::of(rows.density.replace(x, outward(y)) + f64::from(is_log) * y, y)?;
+                Kernel::fitting(Space::Line, &series.statistics().collect::<Vec<_>>())?;
+                Kernel::Normal.coefficients(&series, store.constant(0.0))
+            }
+        };
         let is_in = |unknowns: &[Rc<Unknown<'g>>], region: Region| {
             unknowns.iter().any(|other| other.region == region)
         };

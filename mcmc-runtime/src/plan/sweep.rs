@@ -10,7 +10,6 @@ use super::{FEW_CONTINUOUS, Reduced};
 use crate::error::{Error, Result};
 use crate::store::Region;
 use crate::tape::{Program, Request};
-use crate::update::independence::FEW_DIMENSIONS;
 use crate::update::{Choice, Independence, Nuts, RandomWalk, Slice};
 use mcmc_core::ir::Measure;
 use std::collections::BTreeMap;
@@ -101,9 +100,8 @@ impl<'g> Reduced<'_, 'g> {
             drafts.push(together(base, Independence.into(), ASKED.into()));
         } else if is_forced || size == 0 {
             drafts.push(self.one_by_one(base, &continuous)?.0);
-        } else if discrete.is_empty()
-            && size <= if whole.tuning.is_some() { FEW_DIMENSIONS } else { FEW_CONTINUOUS }
-        {
+        } else if discrete.is_empty() && size <= FEW_CONTINUOUS && whole.tuning.is_none() {
+            // Random effects are left to NUTS: a sample does not show how thin a proposal is in their funnel.
             let reason = format!(
                 "only {size} continuous {} left, and warm-up found a proposal that fits",
                 if size == 1 { "unknown is" } else { "unknowns are" }

@@ -79,6 +79,8 @@ pub struct NutsKernel {
     metric: Metric,
     step_size: f64,
     max_depth: usize,
+    /// The smallest step that has diverged since the metric was last fitted.
+    least_divergent: f64,
     tuner: DualAveraging,
     window: Window,
     current: Point,
@@ -107,6 +109,7 @@ impl NutsKernel {
             metric: Metric::unit(size),
             step_size: 1.0,
             max_depth: settings.max_depth,
+            least_divergent: f64::INFINITY,
             tuner: DualAveraging::new(1.0, settings.target_acceptance),
             window: Window::default(),
             current: point.clone(),
@@ -195,6 +198,7 @@ impl NutsKernel {
                 break;
             }
         }
+        self.least_divergent = f64::INFINITY;
         self.tuner = DualAveraging::new(self.step_size, self.settings.target_acceptance);
     }
 }
@@ -254,6 +258,9 @@ impl Kernel for NutsKernel {
         progress: Progress,
         rng: &mut Rng,
     ) {
+        if last.has_diverged {
+            self.least_divergent = self.least_divergent.min(self.step_size);
+        }
         self.step_size = self.tuner.next(last.acceptance);
         let share = progress.done as f64 / progress.total as f64;
         self.max_depth =
@@ -275,7 +282,10 @@ impl Kernel for NutsKernel {
             self.find_step_size(target, rng);
         }
         if progress.done == progress.total {
-            (self.step_size, self.window) = (self.tuner.settled(), Window::default());
+            // A step near one that diverged is too long for some part of the posterior.
+            let settled = self.tuner.settled();
+            (self.step_size, self.window) =
+                ((0.4 * self.least_divergent).clamp(0.4 * settled, settled), Window::default());
         }
     }
 }

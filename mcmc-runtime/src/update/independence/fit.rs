@@ -26,7 +26,7 @@ const ROUNDS: [(usize, f64); 7] =
     [(1, 1.5), (1, 1.8), (1, 2.2), (2, 3.0), (3, 4.0), (6, 6.0), (8, f64::INFINITY)];
 /// In more dimensions than this, a sample shows little of the tails. Only a posterior that one
 /// component fits closely is then trusted.
-pub const FEW_DIMENSIONS: usize = 10;
+const FEW_DIMENSIONS: usize = 10;
 const CLOSE_HOLD: f64 = 3.0;
 /// Beside a log density this large, rounding hides the differences that weights are made of.
 const DROWNED: f64 = 1e13;
@@ -95,7 +95,9 @@ pub fn fit(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Option<Fitt
         }
     }
     sample.choose(x, rng);
-    let hold = if size > FEW_DIMENSIONS && hold > CLOSE_HOLD { hold.max(100.0) } else { hold };
+    // The more dimensions, the more a large hold understates what the sample has not seen.
+    let is_trusted = hold <= CLOSE_HOLD * (FEW_DIMENSIONS as f64 / size as f64).max(1.0);
+    let hold = if is_trusted { hold } else { hold.max(100.0) };
     Some(Fitted { mixture, hold, ln_mass: sample.ln_mass })
 }
 

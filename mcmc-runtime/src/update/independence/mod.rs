@@ -10,8 +10,6 @@ mod fit;
 mod mixture;
 mod modes;
 
-pub use fit::FEW_DIMENSIONS;
-
 use super::{Kernel, Target, Transition, accepts, fill_normal};
 use crate::tape::{BATCH, Rng};
 use mixture::{Mixture, Row};
