@@ -218,3 +218,20 @@ fn a_flat_prior_between_two_ends_is_uniform() {
         .into_iter()
         .for_each(|(draws, mean)| assert_mean(draws, mean));
 }
+
+#[test]
+fn names_do_not_meet_the_generated_ones() {
+    model! {
+        struct Clash { point: f64, r#type: f64 }
+        total ~ Normal(point, 1);
+        plan ~ Normal(total, 1);
+        results ~ Normal(r#type, 1);
+        draws ~ Normal(results, 1);
+        N ~ Poisson(2);
+        pub let rt = plan + draws + N;
+    }
+    let fit = checked_fit(&Clash { point: 1.0, r#type: 10.0 });
+    [(&fit.plan, 1.0), (&fit.results, 10.0), (&fit.rt, 13.0)]
+        .into_iter()
+        .for_each(|(draws, mean)| assert_mean(draws, mean));
+}

@@ -71,7 +71,6 @@ fn unary<'g>(function: Unary, x: Expr<'g>, y: Expr<'g>) -> Option<Expr<'g>> {
         Logistic => y * (-x).logistic(),
         NormalCdf => ln_normal_density(x).exp(),
         LnNormalCdf => (ln_normal_density(x) - y).exp(),
-        NormalQuantileOfLn => (x - ln_normal_density(y)).exp(),
         LnGamma => x.digamma(),
         Abs => x.signum(),
         Cbrt => (3.0 * y.square()).recip(),

@@ -115,7 +115,7 @@ impl Interval {
             Abs => self.abs(),
             Cosh => Self::new(1.0, INFINITY),
             Sin | Cos => Self::new(-1.0, 1.0),
-            LnGamma | Digamma | Tan | Possible | NormalQuantileOfLn => Self::REAL,
+            LnGamma | Digamma | Tan | Possible => Self::REAL,
         }
     }
 

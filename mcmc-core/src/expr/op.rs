@@ -117,8 +117,6 @@ unary_functions! {
     Logistic logistic = special::logistic;
     NormalCdf normal_cdf = special::normal_cdf;
     LnNormalCdf ln_normal_cdf = special::ln_normal_cdf;
-    /// The inverse of `ln_normal_cdf`.
-    NormalQuantileOfLn normal_quantile_of_ln = special::normal_quantile_of_ln;
     LnGamma ln_gamma = libm::lgamma;
     Digamma digamma = special::digamma;
     Abs abs = f64::abs;

@@ -52,7 +52,8 @@ fn expand<'g>(expr: Expr<'g>, depth: usize, opens_scales: bool) -> Vec<Monomial<
     if !expr.is_random() {
         return vec![Monomial { weight: expr, ..unit }];
     }
-    if !expr.varies_by_row() && !(opens_scales && matches!(expr.op(), Op::Sum | Op::Binary(Binary::Mul))) {
+    let opens = opens_scales && matches!(expr.op(), Op::Sum | Op::Binary(Binary::Mul));
+    if !expr.varies_by_row() && !opens {
         return vec![Monomial { scale: expr, ..unit }];
     }
     let inner = |arg| expand(arg, depth + 1, opens_scales);

@@ -20,8 +20,15 @@ const NEARLY_PARALLEL: f64 = 1e-6;
 const PARALLEL: f64 = 1e-29;
 
 pub struct Basis {
-    /// By number in the block: the element's region and position, and its row of T less the diagonal.
-    elements: BTreeMap<usize, (Region, usize, Vec<f64>)>,
+    /// By number in the block.
+    elements: BTreeMap<usize, Element>,
+}
+
+struct Element {
+    region: Region,
+    position: usize,
+    /// Its row of T, less the diagonal.
+    row: Vec<f64>,
 }
 
 /// The weighted residuals under one square.
@@ -48,7 +55,10 @@ impl Basis {
             {
                 let Op::Read(region) = read.op() else { continue };
                 for position in store.values(read.arg(0)).iter().map(|position| position as usize) {
-                    elements.insert(block.numbers[&region][position], (region, position, Vec::new()));
+                    elements.insert(
+                        block.numbers[&region][position],
+                        Element { region, position, row: Vec::new() },
+                    );
                 }
             }
         }
@@ -71,7 +81,7 @@ impl Basis {
             first += rows;
         }
         let change = orthogonalise(columns)?;
-        for (j, (_, _, row)) in elements.values_mut().enumerate() {
+        for (j, Element { row, .. }) in elements.values_mut().enumerate() {
             *row = change.iter().enumerate().map(|(k, column)| if k > j { column[j] } else { 0.0 }).collect();
         }
         Some(Self { elements })
@@ -86,13 +96,12 @@ impl Basis {
         read: impl Fn(usize, Region, usize) -> Expr<'g>,
     ) -> Expr<'g> {
         let (store, numbers) = (posterior.store, posterior.store.values(numbers));
-        let share =
-            |(k, (&number, &(region, position, _))): (usize, (&usize, &(Region, usize, Vec<f64>)))| {
-                let entries = numbers
-                    .iter()
-                    .map(|own| self.elements.get(&(own as usize)).map_or(0.0, |element| element.2[k]));
-                store.column(entries) * read(number, region, position)
-            };
+        let share = |(k, (&number, &Element { region, position, .. })): (usize, (&usize, &Element))| {
+            let entries = numbers
+                .iter()
+                .map(|own| self.elements.get(&(own as usize)).map_or(0.0, |element| element.row[k]));
+            store.column(entries) * read(number, region, position)
+        };
         store.graph.sum(&self.elements.iter().enumerate().map(share).chain([own]).collect::<Vec<_>>())
     }
 
