@@ -178,7 +178,7 @@ fn a_chain_of_many_steps_needs_no_stack() {
         }
         pub let fourth = x[3];
     }
-    assert_moments(&sampler(&Long {}).draws(256).run().unwrap().fourth, (0.0, 2.0));
+    assert_moments(&sampler(&Long {}).draws(700).run().unwrap().fourth, (0.0, 2.0));
 }
 
 #[test]
