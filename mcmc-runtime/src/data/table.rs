@@ -43,12 +43,17 @@ impl Shape {
         self.starts.resize_with(rank.max(self.rank()), || vec![0]);
     }
 
+    /// The row, at a depth, that has this child.
+    pub(crate) fn parent(&self, depth: usize, child: usize) -> usize {
+        self.starts[depth].partition_point(|&start| start <= child) - 1
+    }
+
     /// The indices that lead to a row at a depth.
     pub(crate) fn index(&self, depth: usize, mut row: usize) -> Vec<usize> {
         let mut index = vec![0; depth];
-        for (position, starts) in index.iter_mut().zip(&self.starts).rev() {
-            let parent = starts.partition_point(|&start| start <= row) - 1;
-            (*position, row) = (row - starts[parent], parent);
+        for (above, position) in index.iter_mut().enumerate().rev() {
+            let parent = self.parent(above, row);
+            (*position, row) = (row - self.starts[above][parent], parent);
         }
         index
     }

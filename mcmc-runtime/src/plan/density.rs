@@ -53,11 +53,8 @@ impl<'g> Posterior<'_, 'g> {
         coordinates: &Coordinates<'g>,
         is_complete: bool,
     ) -> Density {
-        let terms = self.factors.iter().flat_map(|factor| {
-            let terms = self.store.terms(factor.rows, factor.density);
-            terms.into_iter().map(|term| factor.rewritten(term.rows, term.value))
-        });
-        let mut terms: Vec<Factor> = terms.collect();
+        let mut terms: Vec<Factor> =
+            self.factors.iter().flat_map(|factor| factor.reduced(self.store)).collect();
         if !is_complete {
             let holders = unknowns
                 .iter()

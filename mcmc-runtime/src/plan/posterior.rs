@@ -72,6 +72,14 @@ impl<'g> Factor<'g> {
     pub fn rewritten(self, rows: usize, density: Expr<'g>) -> Self {
         Self { rows, density, is_original: false, domain: density.constant(0.0), prior_of: None, ..self }
     }
+
+    /// Factors with the same total, in which the data's share of the work is already done.
+    pub fn reduced(self, store: &Store<'g>) -> impl Iterator<Item = Self> {
+        store
+            .terms(self.rows, self.density)
+            .into_iter()
+            .map(move |term| self.rewritten(term.rows, term.value))
+    }
 }
 
 impl PriorRows<'_> {

@@ -230,9 +230,9 @@ impl<'a, 'g> Starter<'a, 'g> {
                     Measure::Counting => low,
                     Measure::Continuous => low + (high.at(row) - low).min(2.0) * rng.random_range(0.1..0.9),
                     Measure::Simplex => {
-                        let starts = layout.shape.starts(layout.shape.rank() - 1);
-                        let next = starts.partition_point(|&start| start <= positions.position(row));
-                        1.0 / (starts[next] - starts[next - 1]) as f64
+                        let depth = layout.shape.rank() - 1;
+                        let simplex = layout.shape.parent(depth, positions.position(row));
+                        1.0 / layout.shape.children(depth, simplex).len() as f64
                     }
                 };
             }

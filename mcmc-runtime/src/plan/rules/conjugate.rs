@@ -152,9 +152,8 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
             Kernel::Beta => beta::ln_beta(a, b),
             _ => {
                 let shape = &posterior.bound.layouts[unknown.variable].shape;
-                let starts = shape.starts(shape.rank() - 1);
                 let mut owners: Vec<usize> =
-                    unknown.positions.iter().map(|&p| starts.partition_point(|&start| start <= p)).collect();
+                    unknown.positions.iter().map(|&p| shape.parent(shape.rank() - 1, p)).collect();
                 let mut distinct = owners.clone();
                 distinct.sort_unstable();
                 distinct.dedup();

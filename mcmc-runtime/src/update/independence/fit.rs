@@ -5,7 +5,7 @@
 //! thin. It is judged there: by its *hold*, the mean weight π/q over the tenth of the posterior
 //! where that is largest. A chain that enters that part stays about so many steps.
 
-use super::mixture::{Component, Mixture, Row};
+use super::mixture::{Component, Mixture, Row, pick};
 use super::modes::modes;
 use crate::tape::vectors::{add_scaled, dot, map};
 use crate::tape::{BATCH, Rng};
@@ -13,7 +13,6 @@ use crate::update::Target;
 use crate::update::climb::Mode;
 use mcmc_core::expr::Unary;
 use nalgebra::{DMatrix, DVector};
-use rand::RngExt;
 
 /// The share of proposals that come from the defensive component.
 const DEFENCE: f64 = 0.04;
@@ -220,12 +219,7 @@ impl Sample {
 
     /// Moves `x` to a point drawn by weight.
     fn choose(&self, x: &mut [f64], rng: &mut Rng) {
-        let mut share: f64 = rng.random();
-        let is_reached = |weight: &f64| {
-            share -= weight;
-            share < 0.0
-        };
-        if let Some(chosen) = self.weights.as_flattened().iter().position(is_reached) {
+        if let Some(chosen) = pick(self.weights.as_flattened().iter().copied(), rng) {
             x.iter_mut()
                 .zip(&self.batches[chosen / BATCH].points)
                 .for_each(|(x, row)| *x = row[chosen % BATCH]);

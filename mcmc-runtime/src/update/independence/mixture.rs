@@ -11,6 +11,15 @@ use rand::RngExt;
 
 pub type Row = [f64; BATCH];
 
+/// A position drawn by weights that sum to 1. Rounding can, very rarely, leave none.
+pub fn pick(mut weights: impl Iterator<Item = f64>, rng: &mut Rng) -> Option<usize> {
+    let mut share: f64 = rng.random();
+    weights.position(|weight| {
+        share -= weight;
+        share < 0.0
+    })
+}
+
 #[derive(Clone)]
 pub struct Component {
     pub weight: f64,
@@ -93,12 +102,7 @@ impl Mixture {
         // A χ² of 2m degrees is −2 ln of a product of m uniforms; the defensive one has 1.
         let (mut owners, mut radii) = ([0; BATCH], [1.0; BATCH]);
         for (owner, product) in owners.iter_mut().zip(&mut radii) {
-            let mut share: f64 = rng.random();
-            let is_reached = |part: &Component| {
-                share -= part.weight;
-                share < 0.0
-            };
-            *owner = self.0.iter().position(is_reached).unwrap_or(self.0.len() - 1);
+            *owner = pick(self.0.iter().map(|part| part.weight), rng).unwrap_or(self.0.len() - 1);
             if *owner == 0 {
                 *product = (-0.5 * rng.sample::<f64, _>(rand_distr::StandardNormal).powi(2)).exp();
             }

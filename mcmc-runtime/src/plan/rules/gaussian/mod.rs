@@ -126,18 +126,6 @@ impl<'g> Block<'g> {
         true
     }
 
-    /// The factors that read the block, with their rows merged.
-    fn reduced_factors(&self, posterior: &Posterior<'_, 'g>) -> Vec<Factor<'g>> {
-        let reduce = |factor: Factor<'g>| {
-            posterior
-                .store
-                .terms(factor.rows, factor.density)
-                .into_iter()
-                .map(move |term| factor.rewritten(term.rows, term.value))
-        };
-        self.holders.iter().flat_map(|&number| reduce(posterior.factors[number])).collect()
-    }
-
     fn factorise(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<Solution<'g>> {
         let store = posterior.store;
         let is_member = |node| self.numbers_of(posterior, node).is_some();
@@ -150,7 +138,8 @@ impl<'g> Block<'g> {
                 |node: Expr| node.op() == Op::Binary(Binary::Weigh) && !node.arg(1).bounds().may_fail;
             (reads, rewrite(&slopes, |node, args| is_guard(node).then(|| args[0] * args[1])))
         };
-        let mut factors = self.reduced_factors(posterior);
+        let mut factors: Vec<_> =
+            self.holders.iter().flat_map(|&number| posterior.factors[number].reduced(store)).collect();
         let basis = Basis::find(self, posterior, &factors);
         if let Some(basis) = &basis {
             factors
