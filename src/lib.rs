@@ -6,7 +6,7 @@ pub use mcmc_runtime::*;
 /// Everything that a typical analysis needs.
 pub mod prelude {
     pub use mcmc_macros::model;
-    pub use mcmc_runtime::{Draws, Fit, Gibbs, Independence, Model, Nuts, RandomWalk, Slice};
+    pub use mcmc_runtime::{Draws, Fit, Gibbs, Independence, Model, Nuts, RandomWalk, Rule, Slice};
 }
 
 /// Compiles and runs the examples in the manual.

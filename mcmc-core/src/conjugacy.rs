@@ -207,6 +207,8 @@ impl Space {
         match (prior.measure, prior.low.as_constant(), prior.high.as_constant()) {
             (Measure::Counting, ..) => Err("it is discrete".into()),
             (Measure::Simplex, ..) => Ok(Self::Simplex),
+            (Measure::ZeroSum, ..) => Err("its elements sum to zero".into()),
+            (Measure::Covariance | Measure::Correlation, ..) => Err("it is a matrix".into()),
             (_, Some(f64::NEG_INFINITY), Some(f64::INFINITY)) => Ok(Self::Line),
             (_, Some(0.0), Some(f64::INFINITY)) => Ok(Self::HalfLine),
             (_, Some(0.0), Some(1.0)) => Ok(Self::UnitInterval),

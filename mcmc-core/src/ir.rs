@@ -87,6 +87,28 @@ pub enum Role<E> {
     },
     /// The rest of a statement about vectors: a normalising constant, or checks on an argument.
     Companion,
+    /// A part of the prior of the elements just defined that belongs to no one of them.
+    Share {
+        variable: usize,
+    },
+    /// No part of the density, but what other statements say of a covariance or precision matrix.
+    Scatter(Scatter<E>),
+}
+
+/// One entry's part in a log density of the form ½ count × ln |P| − ½ trace(A P), where P is an
+/// unknown matrix or its inverse.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Scatter<E> {
+    /// The read of the entry, which is in the lower triangle.
+    pub entry: E,
+    pub is_inverse: bool,
+    /// The entry of A.
+    pub amount: E,
+    pub count: E,
+    /// The rows of P. They may be fewer than the unknown has, and then this does not hold.
+    pub size: E,
+    /// The statements whose densities have that form.
+    pub statements: std::ops::Range<usize>,
 }
 
 /// What updates need to know of a prior besides its density.
@@ -101,6 +123,10 @@ pub struct Prior<E> {
     pub draw: Option<E>,
     /// The location and the scale, in a family that is only shifted and stretched by them.
     pub location_scale: Option<[E; 2]>,
+    /// Under [`Measure::ZeroSum`], a label that the elements which sum to zero together share.
+    pub component: Option<E>,
+    /// For a user's distribution, whether its measure is really [`Measure::Counting`].
+    pub is_discrete: Option<E>,
 }
 
 /// What a density is taken against.
@@ -110,6 +136,19 @@ pub enum Measure {
     Counting,
     /// The innermost loop runs over the parts of one simplex.
     Simplex,
+    /// The innermost loop runs over values that sum to zero.
+    ZeroSum,
+    /// The last two indices run over a symmetric positive definite matrix.
+    Covariance,
+    /// The same, with ones on its diagonal, which are `let`s.
+    Correlation,
+}
+
+impl Measure {
+    /// Whether an element can change while the others stay as they are.
+    pub fn is_separable(self) -> bool {
+        matches!(self, Self::Continuous | Self::Counting)
+    }
 }
 
 /// A condition for a statement's density to be more than zero.
@@ -123,6 +162,11 @@ pub struct Check<E> {
     pub complaint: String,
     /// The family's arguments, to show beside the complaint.
     pub arguments: Vec<(String, E)>,
+}
+
+impl Check<()> {
+    /// The value of a subject that is no one number.
+    pub const NO_VALUE: f64 = f64::MAX;
 }
 
 /// Why a check may fail.
@@ -178,7 +222,7 @@ impl<E> Role<E> {
             Self::Unknown { variable, index, .. } | Self::Let { variable, index, .. } => {
                 Some((*variable, index))
             }
-            Self::Evidence { .. } | Self::Companion => None,
+            _ => None,
         }
     }
 }
@@ -201,6 +245,8 @@ impl<E: Copy> Prior<E> {
             low: f(self.low),
             high: f(self.high),
             draw: self.draw.map(&mut *f),
+            component: self.component.map(&mut *f),
+            is_discrete: self.is_discrete.map(&mut *f),
             location_scale: self.location_scale.map(|pair| pair.map(f)),
         }
     }
@@ -218,6 +264,18 @@ impl<E: Copy> Statement<E> {
             Role::Let { variable, value, .. } => Role::Let { variable, index, value: f(value) },
             Role::Evidence { observed } => Role::Evidence { observed: observed.map(&mut *f) },
             Role::Companion => Role::Companion,
+            Role::Share { variable } => Role::Share { variable },
+            Role::Scatter(Scatter { entry, is_inverse, amount, count, size, ref statements }) => {
+                let [entry, amount, count, size] = [entry, amount, count, size].map(&mut *f);
+                Role::Scatter(Scatter {
+                    entry,
+                    is_inverse,
+                    amount,
+                    count,
+                    size,
+                    statements: statements.clone(),
+                })
+            }
         };
         let checks = self.checks.iter().map(|check| Check {
             holds: f(check.holds),

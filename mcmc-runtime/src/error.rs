@@ -31,6 +31,14 @@ pub enum Error {
     /// A setting of the sampler cannot be used.
     #[error("{0}")]
     Setting(String),
+    /// The model cannot be run forwards.
+    #[error("cannot simulate \"{statement}\": {reason}")]
+    Simulation {
+        /// The statement at which it stopped.
+        statement: String,
+        /// Why.
+        reason: String,
+    },
     /// A self-check found two computations that disagree.
     #[error("self-check failed: {0}")]
     Check(String),

@@ -7,29 +7,37 @@
 #![warn(missing_docs)]
 
 mod bind;
+mod call;
 mod data;
 mod error;
 mod fit;
 mod model;
 mod plan;
 mod run;
+mod simulate;
 mod store;
 mod tape;
 mod update;
 
+pub use call::{Cumulative, Distribution};
 pub use error::{Error, Problem};
 pub use fit::{Draws, Fit, Statistics, Summary, Warning};
 pub use model::{Conditional, Handle, Model};
 pub use plan::report::{Method, Plan, Step};
 pub use run::Sampler;
-pub use update::{Choice, Gibbs, Independence, Nuts, RandomWalk, Slice};
+pub use update::{Choice, Gibbs, Independence, Nuts, RandomWalk, Rule, Slice};
+
+/// The version of `rand` that [`Distribution::draw`] takes a generator of.
+pub use rand;
 
 /// What generated code calls. It is not for use by hand, and changes with the macro.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::call::{ArrayArgument, Function, Number, Value, draw, facts, ln_density, ln_tail, native};
     pub use crate::data::{Array, Grow, Nested, Table, is_missing, range, widened};
     pub use crate::fit::Recording;
+    pub use crate::simulate::{Assign, Refusal, Source, define, require, search, stored};
     pub use mcmc_core::conjugacy::Kernel;
-    pub use mcmc_core::expr::{Binary, Unary, select};
+    pub use mcmc_core::expr::{Binary, Callee, Decomposition, Noise, Unary, select};
     pub use mcmc_core::special::{Incomplete, log_sum_exp};
 }

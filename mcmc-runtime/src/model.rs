@@ -1,8 +1,11 @@
 //! What `model!` implements.
 
+use crate::call::Function;
 use crate::data::Table;
+use crate::error::Error;
 use crate::fit::Recording;
 use crate::run::Sampler;
+use crate::simulate::{Refusal, Source};
 use mcmc_core::conjugacy::Kernel;
 use std::marker::PhantomData;
 
@@ -34,8 +37,33 @@ pub trait Model: Sized {
         Some(Conditional::new(kernel, coefficients))
     }
 
+    /// Draws the unknowns from their priors, and new data given them. The data returned are a copy
+    /// of these in which every observed value is new, so the present ones matter only for their shape.
+    ///
+    /// # Errors
+    /// If an argument is invalid, or a statement has nothing to draw from: an improper prior, a
+    /// `factor`, or a censored or weighted observation.
+    fn simulate(&self, seed: u64) -> Result<(Self::Point, Self), Error> {
+        let (values, data) = self.simulated(None, &Source::new(seed))?;
+        Ok((Self::point(&values), data))
+    }
+
+    /// As [`simulate`](Self::simulate), but with the unknowns at these values.
+    ///
+    /// # Errors
+    /// The same, but that priors may be improper.
+    fn simulate_data(&self, point: &Self::Point, seed: u64) -> Result<Self, Error> {
+        Ok(self.simulated(Some(point), &Source::new(seed))?.1)
+    }
+
+    #[doc(hidden)]
+    fn simulated(&self, given: Option<&Self::Point>, source: &Source) -> Result<(Vec<Table>, Self), Refusal>;
+
     #[doc(hidden)]
     const GRAPH: &'static [u8];
+
+    #[doc(hidden)]
+    const FUNCTIONS: &'static [Function];
 
     #[doc(hidden)]
     fn tables(&self) -> Vec<Table>;
@@ -53,6 +81,19 @@ pub trait Model: Sized {
 
     #[doc(hidden)]
     fn draws(recording: &Recording) -> Self::Draws;
+}
+
+/// A model and its data, without their type.
+pub(crate) struct Erased {
+    pub graph: &'static [u8],
+    pub functions: &'static [Function],
+    pub tables: Vec<Table>,
+}
+
+impl Erased {
+    pub fn of<M: Model>(model: &M) -> Self {
+        Self { graph: M::GRAPH, functions: M::FUNCTIONS, tables: model.tables() }
+    }
 }
 
 /// Names an unknown of the model `M`, whose values are of type `T`. For an unknown `tau` of a

@@ -106,7 +106,7 @@ look_alikes! {
     truncated_child: { Normal(0, 1) } 0.5 ~ { Normal(x, 1).truncated(0.0..) } => (-0.2752274461543, 0.8659736246175);
     gamma_on_an_sd: { Gamma(3, rate = 2) } 1.0 ~ { Normal(0, x) } => quadrature(0.0, 20.0, |x| 2.0 * x.ln() - 2.0 * x + ln_normal(1.0, 0.0, x));
     rate_with_an_offset: { Gamma(3, rate = 2) } 1.0 ~ { Exponential(x + 1) } => quadrature(0.0, 20.0, |x| 2.0 * x.ln() - 3.0 * x + (x + 1.0).ln());
-    support_that_moves: { Exponential(1) } 1.0 ~ { Uniform(0, x) } => quadrature(1.0, 30.0, |x| -x - x.ln());
+    support_that_moves: { Exponential(1) } 1.0 ~ { Uniform(0, 2 * x) } => quadrature(0.5, 30.0, |x| -x - x.ln());
     step_in_the_mean: { Normal(0, 1) } 1.0 ~ { Normal(if x > 0 { x } else { 0 }, 1) } => quadrature(-8.0, 8.0, |x| ln_normal(x, 0.0, 1.0) + ln_normal(1.0, x.max(0.0), 1.0));
 }
 

@@ -64,6 +64,11 @@ families! {
     pareto: f64 = 2.3 ~ { Pareto(b, scale = a) } => -2.266240000688, -0.1614262469442;
     beta: f64 = 0.35 ~ { Beta(a, b) } => 0.06239086181885, -0.4675097551608;
     beta_by_mean: f64 = 0.85 ~ { Beta(mean = a, concentration = b) } => 0.2998264744543, -0.5576497613849;
+    inverse_gaussian: f64 = 1.3 ~ { InverseGaussian(a, b) } => -1.529602424545, -0.1021003318822;
+    skew_normal_thin_side: f64 = 0.4 ~ { SkewNormal(a, b, 3 * b) } => -2.405865913452, -4.136434761991;
+    skew_normal_left: f64 = -0.4 ~ { SkewNormal(a, b, -b) } => -1.077919188208, -0.7546976425381;
+    skew_normal_right: f64 = 2.3 ~ { SkewNormal(a, b, b) } => -1.252152966194, -0.3737276041232;
+    beta_binomial: u64 = 3 ~ { BetaBinomial(9, a, b) } => -2.219627877434, -0.4184351761534;
     uniform: f64 = 0.9 ~ { Uniform(-a, 1 + b) } => -1.193922468472, -0.7239188392267;
     binomial: i64 = 7 ~ { Binomial(12, a) } => -1.842027237386, -1.286106892938;
     binomial_logit: i64 = 9 ~ { Binomial(12, logit = b) } => -1.613181344308, -1.117032244583;
@@ -115,7 +120,45 @@ fn families_without_tails() {
 }
 
 #[test]
+fn the_hypergeometric_draws_without_replacement() {
+    assert_close(
+        ln_density!({ y: u64 = 4 } observe y ~ Hypergeometric(population = 20, successes = 7, draws = 12)),
+        -1.028381793261,
+    );
+    assert_close(
+        ln_density!({ y: u64 = 4 } observe ..=y ~ Hypergeometric(population = 20, successes = 7, draws = 12)),
+        -0.4969898919133,
+    );
+    model! {
+        struct Recapture { marked: u64 }
+        size ~ DiscreteUniform(10..=60);
+        observe marked ~ Hypergeometric(population = size, successes = 7, draws = 12);
+    }
+    let ln_choose = |n: i32, k: i32| (0..k).map(|j| (f64::from(n - j) / f64::from(j + 1)).ln()).sum::<f64>();
+    let weights = (15..=60).map(|n| (f64::from(n), ln_choose(n - 7, 8) - ln_choose(n, 12)));
+    assert_moments(&checked_fit(&Recapture { marked: 4 }).size, moments(weights));
+}
+
+#[test]
+fn the_von_mises_goes_round_the_circle() {
+    assert_close(ln_density!({ y: f64 = 5.0 } observe y ~ VonMises(0.7, 1.6)), -3.038760466605196);
+    assert_close(ln_density!({ y: f64 = 0.5 } observe y ~ VonMises(0.7, 64)), -0.11720464808409581);
+    model! {
+        struct Angles { y: f64 }
+        kappa ~ Gamma(2, rate = 1);
+        observe y ~ VonMises(6, kappa);
+        drawn ~ VonMises(3, 1.6);
+    }
+    let fit = checked_fit(&Angles { y: 0.4 });
+    let bessel = |k: f64| grid(0.0, std::f64::consts::PI, 60).map(|t| (k * t.cos()).exp()).sum::<f64>();
+    assert_moments(&fit.kappa, quadrature(0.0, 30.0, |k| k.ln() - k + k * 5.6f64.cos() - bessel(k).ln()));
+    assert_mean(&fit.drawn.map(|x| (x - 3.0).cos()), 0.6198986494454758);
+}
+
+#[test]
 fn far_tails_keep_their_digits() {
+    assert_close(ln_density!({ x: f64 = 40.0 } observe x.. ~ SkewNormal(0, 1, 2)), -803.9152948331938);
+    assert_close(ln_density!({ x: f64 = 40.0 } observe x.. ~ SkewNormal(0, 1, -2)), -4010.825479943398);
     assert_close(ln_density!({ x: f64 = -40.0 } observe ..x ~ Normal(0, 1)), -804.6084420138);
     assert_close(ln_density!({ x: f64 = 7.5 } observe ..x ~ Normal(0, 1)), -3.190891672911e-14);
     assert_close(ln_density!({ x: f64 = 0.9 } observe x.. ~ Beta(1, 19)), -43.74911676689);

@@ -3,13 +3,22 @@
 
 #![deny(warnings)]
 
+#[macro_use]
+mod proof;
+
+mod augmentation;
 mod conjugacy;
 mod data_errors;
 mod families;
 mod gaussian;
 mod labels;
 mod language;
+mod multivariate;
+mod own_code;
+mod pairs;
 mod plans;
 mod results;
+mod rules;
+mod simulation;
 mod support;
 mod updates;

@@ -50,6 +50,16 @@ impl<'g> Expr<'g> {
             (Op::Incomplete(function, None), _) => {
                 self.graph.build(Op::Incomplete(function, Some(position as u8)), &self.args())
             }
+            // A difference, which only guides the search for modes. The first argument is a guard.
+            (Op::External(_), 1..) => {
+                let (mut args, x) = (self.args(), self.arg(position));
+                let step = 1e-5 * (x.abs() + if x.bounds().is_positive() { 0.0 } else { 1e-2 });
+                let [above, below] = [x + step, x - step].map(|moved| {
+                    args[position] = moved;
+                    self.with_args(&args)
+                });
+                (above - below) / (2.0 * step)
+            }
             _ => return None,
         };
         // A branch that is not taken has a zero adjoint, and may have a NaN partial.
@@ -72,6 +82,7 @@ fn unary<'g>(function: Unary, x: Expr<'g>, y: Expr<'g>) -> Option<Expr<'g>> {
         NormalCdf => ln_normal_density(x).exp(),
         LnNormalCdf => (ln_normal_density(x) - y).exp(),
         LnGamma => x.digamma(),
+        LnScaledBessel => x.bessel_slope(),
         Abs => x.signum(),
         Cbrt => (3.0 * y.square()).recip(),
         Sin => x.cos(),
@@ -87,7 +98,7 @@ fn unary<'g>(function: Unary, x: Expr<'g>, y: Expr<'g>) -> Option<Expr<'g>> {
         Acosh => (x.square() - 1.0).pow(-0.5),
         Atanh => (1.0 - x.square()).recip(),
         Possible => x.constant(1.0),
-        Digamma => unreachable!("only first derivatives hold a digamma"),
+        Digamma | BesselSlope => unreachable!("only first derivatives hold these"),
         Signum | Floor | Ceil | Round | Trunc => return None,
     })
 }

@@ -115,7 +115,7 @@ impl Interval {
             Abs => self.abs(),
             Cosh => Self::new(1.0, INFINITY),
             Sin | Cos => Self::new(-1.0, 1.0),
-            LnGamma | Digamma | Tan | Possible => Self::REAL,
+            LnGamma | Digamma | LnScaledBessel | BesselSlope | Tan | Possible => Self::REAL,
         }
     }
 
@@ -157,7 +157,10 @@ impl Interval {
             }
             Op::Array(_) => args[1],
             Op::Noise(Noise::Uniform, _) => Self::OPEN_UNIT,
-            Op::Noise(Noise::Gamma, _) => Self::POSITIVE,
+            Op::Noise(Noise::Gamma | Noise::InverseGaussian, _) => Self::POSITIVE,
+            Op::Noise(Noise::Binomial | Noise::Poisson | Noise::PolyaGamma, _) => Self::NON_NEGATIVE,
+            Op::Part | Op::External(_) => Self::ANYTHING,
+            Op::Extent => return Self::NON_NEGATIVE,
             Op::Length(_) => Self::NON_NEGATIVE,
             Op::Missing(_) => Self::UNIT,
             _ => Self::REAL,

@@ -11,7 +11,7 @@ mod simplify;
 mod traverse;
 
 pub use interval::Interval;
-pub use op::{Binary, Fold, Noise, Op, Source, Unary, select};
+pub use op::{Binary, Callee, Curve, Decomposition, Fold, Noise, Op, Source, Unary, select};
 pub use traverse::{reachable, reachable_through, rewrite};
 
 use rustc_hash::FxHashMap;
@@ -100,7 +100,7 @@ impl Graph {
                 op,
                 args: ids.clone(),
                 bounds,
-                is_random: is_random || args.iter().any(|a| a.is_random()),
+                is_random: is_random || (op != Op::Extent && args.iter().any(|a| a.is_random())),
                 varies_by_row: matches!(op, Op::Column(_) | Op::Noise(..))
                     || args.iter().any(|a| a.varies_by_row()),
             };
@@ -126,6 +126,37 @@ impl Graph {
     pub fn array<'g>(&'g self, length: Expr<'g>, body: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Expr<'g> {
         let (tag, counter) = self.counter(self.constant(0.0), length);
         self.node(Op::Array(tag), &[length, body(counter)])
+    }
+
+    /// The square matrix of `entry` at each row and column.
+    pub fn matrix<'g>(
+        &'g self,
+        size: Expr<'g>,
+        entry: impl FnOnce(Expr<'g>, Expr<'g>) -> Expr<'g>,
+    ) -> Expr<'g> {
+        self.array(size, |i| self.array(size, |j| entry(i, j)))
+    }
+
+    /// The sum of `term` over `0..end`.
+    pub fn sum_below<'g>(&'g self, end: Expr<'g>, term: impl FnOnce(Expr<'g>) -> Expr<'g>) -> Expr<'g> {
+        self.fold(Fold::Sum, (self.constant(0.0), end), term)
+    }
+
+    /// The least value from `low` to `high` that passes a test which all greater ones pass too.
+    pub fn search<'g>(
+        &'g self,
+        (low, high): (Expr<'g>, Expr<'g>),
+        is_discrete: bool,
+        test: impl FnOnce(Expr<'g>) -> Expr<'g>,
+    ) -> Expr<'g> {
+        let tag = self.fresh_tag();
+        let body = test(self.leaf(Op::Counter(tag), &[], Interval::REAL, false));
+        self.node(Op::Search { tag, is_discrete }, &[low, high, body])
+    }
+
+    /// The result of a call, to be read by [`Expr::part`].
+    pub fn call<'g>(&'g self, callee: Callee, args: &[Expr<'g>]) -> Expr<'g> {
+        self.node(Op::Call(callee), args)
     }
 
     /// A new counter that runs over `from..to`, and its tag.
@@ -202,6 +233,26 @@ impl<'g> Expr<'g> {
     pub fn at(self, position: Self) -> Self {
         let Op::Array(tag) = self.op() else { unreachable!("only arrays are indexed") };
         rewrite(&[self.arg(1)], |node, _| (node.op() == Op::Counter(tag)).then_some(position))[0]
+    }
+
+    /// An entry of a matrix.
+    pub fn entry(self, row: Self, column: Self) -> Self {
+        self.at(row).at(column)
+    }
+
+    /// An element of a call's result.
+    pub fn part(self, index: &[Self]) -> Self {
+        self.graph.node(Op::Part, &[&[self], index].concat())
+    }
+
+    /// A decomposition of this matrix, to be read by [`part`](Self::part).
+    pub fn decomposed(self, into: Decomposition) -> Self {
+        self.graph.call(Callee::Matrix(into), &[self])
+    }
+
+    /// This value computed once, to be read by [`part`](Self::part).
+    pub fn shared(self) -> Self {
+        self.graph.call(Callee::Same, &[self])
     }
 
     /// The array of `function` at each element of this one.

@@ -38,6 +38,18 @@ pub enum Op {
     Fold(Fold, u32),
     /// `[length, body]`: the array of the body at each value of the counter.
     Array(u32),
+    /// What a function outside the algebra returns. Its arguments may be arrays.
+    Call(Callee),
+    /// `[call, index..]`: an element of a call's result.
+    Part,
+    /// `[call, index..]`: the length of a row of a call's result, which no unknown may change.
+    Extent,
+    /// `[low, high, body]`: the least value of the counter at which the body holds, or `high`.
+    /// Only simulation searches.
+    Search {
+        tag: u32,
+        is_discrete: bool,
+    },
 
     // Only after.
     /// Data with a value for each row.
@@ -46,6 +58,43 @@ pub enum Op {
     Lookup(u32),
     /// `[position]` in a region of the state.
     Read(u32),
+    /// A number from a call at this site of the store.
+    External(u32),
+}
+
+/// A function that is computed by plain code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Callee {
+    /// One of the user's, by its number.
+    User(u32),
+    /// `[symmetric matrix]`, of which the lower triangle is read. It is NaN unless positive definite.
+    Matrix(Decomposition),
+    /// `[nodes, edges]`: two rows. For each node, the least that it is connected to; and for each
+    /// edge, whether it is a loop or repeats an earlier one.
+    Components,
+    /// `[nodes, edges, normal noise]`: a draw of the intrinsic field of unit sd.
+    Field,
+    /// `[value]`, computed once, so that its noise is drawn once.
+    Same,
+    /// `[vector]`, in ascending order.
+    Sorted,
+}
+
+/// What is made of a matrix A. Each is made from the one before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Decomposition {
+    /// The lower triangle L with LLᵀ = A.
+    Cholesky,
+    /// L⁻¹
+    Whitener,
+    Inverse,
+}
+
+impl Decomposition {
+    /// The steps that lead from A to this.
+    pub fn steps(self) -> &'static [Self] {
+        &[Self::Cholesky, Self::Whitener, Self::Inverse][..=self as usize]
+    }
 }
 
 /// An array of the model, by its number.
@@ -79,6 +128,25 @@ pub enum Noise {
     Binomial,
     /// `[log weights..]`: the position of one of them.
     Choice,
+    /// `[1 / mean]`, of shape 1.
+    InverseGaussian,
+    /// `[concentration]`, about 0.
+    VonMises,
+    /// `[b, z]`
+    PolyaGamma,
+    /// `[a, b, low, high]`: of density ∝ exp(a t − b g(t)) between the ends, for b ≥ 0.
+    Between(Curve),
+}
+
+/// The convex function g of [`Noise::Between`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Curve {
+    /// t²/2, for a normal.
+    HalfSquare,
+    /// For the log of a gamma.
+    Exp,
+    /// For the logit of a beta.
+    Softplus,
 }
 
 macro_rules! unary_functions {
@@ -119,6 +187,10 @@ unary_functions! {
     LnNormalCdf ln_normal_cdf = special::ln_normal_cdf;
     LnGamma ln_gamma = libm::lgamma;
     Digamma digamma = special::digamma;
+    /// ln I₀(x) − x, for the modified Bessel function.
+    LnScaledBessel ln_scaled_bessel = special::ln_scaled_bessel;
+    /// I₁(x)/I₀(x) − 1
+    BesselSlope bessel_slope = special::bessel_slope;
     Abs abs = f64::abs;
     Signum signum = f64::signum;
     Floor floor = f64::floor;

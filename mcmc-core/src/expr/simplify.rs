@@ -4,6 +4,9 @@
 use super::{Args, Binary, Expr, Fold, Graph, Op, Unary};
 use smallvec::SmallVec;
 
+/// Sums and products that share parts could open into exponentially many.
+const MOST_OPENED: usize = 4096;
+
 impl Graph {
     /// `op` on `args`, simplified.
     pub fn build<'g>(&'g self, op: Op, args: &[Expr<'g>]) -> Expr<'g> {
@@ -81,6 +84,41 @@ impl<'g> Expr<'g> {
     pub fn as_power(self) -> Option<(Self, f64)> {
         let (base, exponent) = self.parts(Binary::Pow)?;
         Some((base, exponent.as_constant()?))
+    }
+
+    /// The terms of a sum, however it nests, or else the expression itself.
+    pub fn terms(self) -> Vec<Self> {
+        let (mut pending, mut terms) = (vec![self], Vec::new());
+        while let Some(node) = pending.pop() {
+            match node.scaled() {
+                (factor, sum) if sum.op() == Op::Sum && pending.len() + terms.len() < MOST_OPENED => {
+                    pending.extend(sum.args().iter().rev().map(|&term| factor * term));
+                }
+                _ => terms.push(node),
+            }
+        }
+        terms
+    }
+
+    /// The product of the factors that `test` accepts, and that of the others.
+    pub fn split_factors(self, test: impl Fn(Self) -> bool) -> (Self, Self) {
+        let (mut pending, mut products) = (vec![(self, false)], [self.constant(1.0); 2]);
+        let mut opened = 0..MOST_OPENED;
+        while let Some((node, divides)) = pending.pop() {
+            match node.op() {
+                Op::Binary(function @ (Binary::Mul | Binary::Div)) if opened.next().is_some() => {
+                    pending.extend([
+                        (node.arg(0), divides),
+                        (node.arg(1), divides != (function == Binary::Div)),
+                    ]);
+                }
+                _ => {
+                    let product = &mut products[usize::from(test(node))];
+                    *product = *product * if divides { node.recip() } else { node };
+                }
+            }
+        }
+        (products[1], products[0])
     }
 
     /// `x`, if this is `-x`.

@@ -76,13 +76,40 @@ impl<'g> Expr<'g> {
 
     /// The nodes that this one needs whichever way its conditions go, each after its arguments and
     /// itself last. Those that `is_known` accepts are left out. Evaluating these in turn recurses
-    /// only into branches and folds.
+    /// only into branches, folds and calls.
     pub fn prerequisites(self, is_known: impl Fn(Self) -> bool) -> Vec<Self> {
         let mut nodes = reachable_through(&[self], |node| {
-            !is_known(node) && !matches!(node.op(), Op::Select | Op::Fold(..))
+            !is_known(node)
+                && !matches!(node.op(), Op::Select | Op::Fold(..) | Op::Search { .. } | Op::Part | Op::Extent)
         });
         nodes.retain(|&node| !is_known(node));
         nodes
+    }
+
+    /// The tags of the counters that this expression reads but does not run itself.
+    pub fn free_counters(self) -> Vec<u32> {
+        let nodes = reachable(&[self]);
+        let mut free: Vec<Vec<u32>> = Vec::with_capacity(nodes.len());
+        for node in &nodes {
+            let mut tags = Vec::new();
+            for (position, arg) in node.args().iter().enumerate() {
+                let own = match node.op() {
+                    Op::Fold(_, tag) | Op::Search { tag, .. } if position == 2 => Some(tag),
+                    Op::Array(tag) if position == 1 => Some(tag),
+                    _ => None,
+                };
+                tags.extend(
+                    free[nodes.partition_point(|other| other < arg)].iter().filter(|&&tag| Some(tag) != own),
+                );
+            }
+            if let Op::Counter(tag) = node.op() {
+                tags.push(tag);
+            }
+            tags.sort_unstable();
+            tags.dedup();
+            free.push(tags);
+        }
+        free.pop().unwrap_or_default()
     }
 
     /// Whether `test` accepts this node or any under it.

@@ -1,7 +1,6 @@
 //! The number of successes in n trials, and in one.
 
 use super::toolkit::*;
-use crate::ir::Kind;
 
 pub static BERNOULLI: Family = Family {
     name: "Bernoulli",
@@ -13,6 +12,7 @@ pub static BERNOULLI: Family = Family {
     law: Law {
         kind: Kind::Bool,
         high: End::At(1.0),
+        tails: Some(|_, a| Tails { below: (1.0 - a[0]).ln(), above: a[0].ln() }),
         draw: Some(|g, a| g.noise(Noise::Uniform, &[]).less(a[0])),
         ..Law::count(|x, a| ln_sequence(x, 1.0 - x, a[0]))
     },

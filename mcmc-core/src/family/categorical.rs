@@ -9,7 +9,11 @@ pub static CATEGORICAL: Family = Family {
         Signature { parameters: &[named("weights", Each(&NonNegative))], canonical: |a| vec![normalised(a[0])] },
         Signature { parameters: &[named("logits", Each(&Real))], canonical: |a| vec![softmax(a[0])] },
     ],
-    law: Law { high: End::Length(0, -1.0), ..Law::count(|x, a| a[0].at(x).ln()) },
+    law: Law { high: End::Length(0, -1.0),
+ tails: Some(|x, a| {
+   let ranges = [(x.constant(0.0), x + 1.0), (x + 1.0, a[0].length())];
+   let [below, above] = ranges.map(|range| x.graph().fold(Fold::Sum, range, |k| a[0].at(k)).ln());
+   Tails { below, above } }), ..Law::count(|x, a| a[0].at(x).ln()) },
 };
 
 pub static MULTINOMIAL: Family = Family {
@@ -26,7 +30,7 @@ pub static MULTINOMIAL: Family = Family {
         },
     ],
     law: Law {
-        vector: Some(Vector { ln_normaliser: |a| (a[0] + 1.0).ln_gamma(), total: End::Argument(0) }),
+        form: Form::Vector(Vector { ln_normaliser: |a| (a[0] + 1.0).ln_gamma(), total: End::Argument(0) }),
         ..Law::count(|x, a| x.weigh(a[1].ln()) - (x + 1.0).ln_gamma())
     },
 };

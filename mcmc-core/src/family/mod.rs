@@ -3,8 +3,8 @@
 //! A family is written once, as expressions. The generated density, the vectorised density, its
 //! gradient and its conjugacies are all derived from those.
 
-use crate::expr::{Expr, Graph};
-use crate::ir::Kind;
+use crate::expr::{Expr, Fold, Graph};
+use crate::ir::{Kind, Measure};
 
 macro_rules! families {
     ($($module:ident: $($name:ident),+;)*) => {
@@ -26,19 +26,30 @@ families! {
     flat: FLAT, HALF_FLAT;
     gamma: GAMMA, CHI_SQUARED;
     gumbel: GUMBEL;
+    hypergeometric: HYPERGEOMETRIC;
+    icar: ICAR;
     inverse_gamma: INVERSE_GAMMA;
+    inverse_gaussian: INVERSE_GAUSSIAN;
     laplace: LAPLACE;
+    lkj: LKJ;
     log_normal: LOG_NORMAL;
     logistic: LOGISTIC;
+    multivariate: MULTIVARIATE_NORMAL, MULTIVARIATE_STUDENT_T;
     negative_binomial: NEGATIVE_BINOMIAL, GEOMETRIC;
     normal: NORMAL, HALF_NORMAL;
     ordered: ORDERED_LOGISTIC, ORDERED_PROBIT;
     pareto: PARETO;
     poisson: POISSON;
+    skew_normal: SKEW_NORMAL;
     student_t: STUDENT_T, HALF_STUDENT_T;
+    subset: SUBSET;
     uniform: UNIFORM, DISCRETE_UNIFORM;
+    von_mises: VON_MISES;
     weibull: WEIBULL;
+    wishart: WISHART, INVERSE_WISHART;
 }
+
+pub mod user;
 
 /// A distribution, and the ways to write it.
 pub struct Family {
@@ -78,6 +89,14 @@ pub enum Domain {
     Simplex,
     /// A vector in increasing order.
     Increasing,
+    /// A whole number from 1 up, known from the data.
+    Size,
+    /// A symmetric positive definite matrix.
+    Covariance,
+    /// The same, with ones on its diagonal.
+    Correlation,
+    /// Pairs of distinct integers below the first argument, none repeated.
+    Edges,
 }
 
 /// A function of a value and of the canonical arguments.
@@ -95,9 +114,37 @@ pub struct Law {
     pub ln_density: Formula,
     pub tails: Option<for<'g> fn(Expr<'g>, &[Expr<'g>]) -> Tails<'g>>,
     pub draw: Option<for<'g> fn(&'g Graph, &[Expr<'g>]) -> Expr<'g>>,
-    pub vector: Option<Vector>,
+    pub form: Form,
+    /// Whether an observed value may lie whole turns outside the ends.
+    pub is_periodic: bool,
     /// Which canonical argument is a location, if the one after it is a scale.
     pub location: Option<usize>,
+}
+
+/// What a value is.
+pub enum Form {
+    Scalar,
+    Vector(Vector),
+    /// A vector with a location and a [`multivariate::Spread`].
+    Correlated,
+    Matrix(Matrix),
+    /// A value at each node of a graph.
+    Field,
+    Subset,
+}
+
+/// A distribution over symmetric positive definite matrices. Its last argument is one, of the
+/// same size.
+pub struct Matrix {
+    pub measure: Measure,
+    /// Whether the arguments suit the size, and if not, the end of "`first argument` = 1 ..".
+    pub requirement: Option<(for<'g> fn(&[Expr<'g>]) -> Expr<'g>, &'static str)>,
+    /// The log density of a whole matrix.
+    pub ln_density: Formula,
+    pub draw: for<'g> fn(&'g Graph, &[Expr<'g>]) -> Expr<'g>,
+    /// Its form as an [`ir::Scatter`](crate::ir::Scatter): whether that is in the inverse, the
+    /// count, and the matrix A.
+    pub scatter: Option<for<'g> fn(&[Expr<'g>]) -> (bool, Expr<'g>, Expr<'g>)>,
 }
 
 /// What a distribution over vectors adds. Its last argument is a vector of the same length, and
@@ -148,6 +195,13 @@ impl<'g> Tails<'g> {
         Self { below: is_left.select(outer, inner), above: is_left.select(inner, outer) }
     }
 
+    /// The tails of a count between two ends, by adding up its probabilities.
+    fn summed(x: Expr<'g>, [low, high]: [Expr<'g>; 2], ln_density: impl Fn(Expr<'g>) -> Expr<'g>) -> Self {
+        let [below, above] = [(low, x + 1.0), (x + 1.0, high + 1.0)]
+            .map(|range| x.graph().fold(Fold::LogSumExp, range, &ln_density));
+        Self { below, above }
+    }
+
     fn swapped(self) -> Self {
         Self { below: self.above, above: self.below }
     }
@@ -170,9 +224,15 @@ impl Law {
             ln_density,
             tails: None,
             draw: None,
-            vector: None,
+            form: Form::Scalar,
+            is_periodic: false,
             location: None,
         }
+    }
+
+    /// A law whose form gives its density, and whose elements have none of their own.
+    const fn whole(kind: Kind, form: Form) -> Self {
+        Self { form, ..Self::new(kind, f64::NEG_INFINITY, |x, _| x.constant(0.0)) }
     }
 
     const fn real(ln_density: Formula) -> Self {
@@ -226,9 +286,10 @@ fn ln_choose<'g>(n: Expr<'g>, k: Expr<'g>) -> Expr<'g> {
 /// What the families' files all use.
 mod toolkit {
     pub(super) use super::Domain::*;
-    pub(super) use super::{End, Family, Law, Signature, Tails, Vector};
+    pub(super) use super::{End, Family, Form, Law, Matrix, Signature, Tails, Vector};
     pub(super) use super::{LOCATION_SCALE, SCALE, SHAPE_SCALE, ln_choose, named, positional, standardised};
-    pub(super) use crate::expr::{Binary, Expr, Fold, Graph, Noise};
+    pub(super) use crate::expr::{Binary, Decomposition, Expr, Fold, Graph, Noise};
+    pub(super) use crate::ir::{Kind, Measure};
     pub(super) use crate::special::{Incomplete, LN_SQRT_TAU};
     pub(super) use std::f64::consts::{LN_2, PI};
 }

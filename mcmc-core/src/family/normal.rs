@@ -40,7 +40,7 @@ pub fn tails<'g>(x: Expr<'g>, a: &[Expr<'g>]) -> Tails<'g> {
     standard_tails((x - a[0]) * a[1].sqrt())
 }
 
-pub(super) fn standard_tails(z: Expr<'_>) -> Tails<'_> {
+pub fn standard_tails(z: Expr<'_>) -> Tails<'_> {
     Tails { below: z.ln_normal_cdf(), above: (-z).ln_normal_cdf() }
 }
 

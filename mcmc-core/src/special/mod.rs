@@ -103,6 +103,28 @@ pub fn digamma(mut x: f64) -> f64 {
     x.ln() - 0.5 / x - r * polynomial(&DIGAMMA, r) - shift
 }
 
+/// e⁻ˣ times the modified Bessel function of order 0 or 1: its power series, or far out, Hankel's.
+fn scaled_bessel(order: f64, x: f64) -> f64 {
+    let is_far = x > 25.0;
+    let (mut term, mut total) = (1.0, 1.0);
+    for k in (1..if is_far { 24 } else { 56 }).map(f64::from) {
+        term *= match is_far {
+            true => ((2.0 * k - 1.0).powi(2) - 4.0 * order) / (8.0 * k * x),
+            false => 0.25 * x * x / (k * (k + order)),
+        };
+        total += term;
+    }
+    total * if is_far { (2.0 * PI * x).sqrt().recip() } else { (0.5 * x).powf(order) * (-x).exp() }
+}
+
+pub fn ln_scaled_bessel(x: f64) -> f64 {
+    scaled_bessel(0.0, x).ln()
+}
+
+pub fn bessel_slope(x: f64) -> f64 {
+    scaled_bessel(1.0, x) / scaled_bessel(0.0, x) - 1.0
+}
+
 /// ln Γ(a + n) − ln Γ(a), for a > 0 and n ≥ 0.
 pub fn ln_rising(a: f64, n: f64) -> f64 {
     if a < ASYMPTOTIC_FROM {

@@ -1,7 +1,7 @@
 //! Writes the model's loops and expressions as plain Rust over `f64`.
 
 use crate::lower::{Lowered, Origin};
-use mcmc_core::expr::{Binary, Expr, Fold, Op, Source, reachable};
+use mcmc_core::expr::{Binary, Callee, Expr, Fold, Op, Source, reachable};
 use mcmc_core::ir::{Control, Role};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -16,49 +16,122 @@ pub fn counter(tag: u32) -> Ident {
     local(format_args!("i{tag}"))
 }
 
-fn variable(number: usize) -> Ident {
+pub fn variable(number: usize) -> Ident {
     local(format_args!("v{number}"))
 }
 
-/// The Rust that reads a field.
-pub fn field(origin: &Origin) -> TokenStream {
+/// The Rust that names a field of `data`.
+pub fn field(origin: &Origin, data: &TokenStream) -> TokenStream {
     match origin {
-        Origin::Struct(name) => quote!(self.#name),
+        Origin::Struct(name) => quote!(#data.#name),
         Origin::Constant(path) => quote!(#path),
     }
+}
+
+fn variant(name: &dyn std::fmt::Debug) -> Ident {
+    format_ident!("{}", format!("{name:?}"))
 }
 
 /// The body of one function, under construction.
 pub struct Code<'a, 'g> {
     lowered: &'a Lowered<'g>,
+    /// What holds the fields.
+    data: TokenStream,
     /// The nodes that have a name in the current block.
     named: HashMap<Expr<'g>, Ident>,
+    /// Costly values that are in use but not yet declared. Each is kept, from its first use, for as
+    /// long as the counters that it reads stay as they are.
+    cells: Vec<Cell<'g>>,
     lines: TokenStream,
     names_used: usize,
 }
 
+struct Cell<'g> {
+    /// The value, and the function that it is an argument of, which decides its type there.
+    key: (Expr<'g>, Option<(Callee, usize)>),
+    name: Ident,
+    counters: Vec<u32>,
+    has_noise: bool,
+}
+
+type Visit<'v, 'a, 'g> = &'v dyn Fn(&mut Code<'a, 'g>, usize);
+
 impl<'a, 'g> Code<'a, 'g> {
     /// Code that runs the model's statements on `point`. It keeps the `let`s up to date, and `visit`
     /// adds what is wanted of each statement.
-    pub fn walk(lowered: &'a Lowered<'g>, visit: &dyn Fn(&mut Self, usize)) -> TokenStream {
-        let mut code = Self { lowered, named: HashMap::new(), lines: TokenStream::new(), names_used: 0 };
+    pub fn walk(lowered: &'a Lowered<'g>, visit: Visit<'_, 'a, 'g>) -> TokenStream {
         let (model, point) = (&lowered.model, local("point"));
-        for (number, name) in lowered.variable_names.iter().enumerate() {
+        let arrays = lowered.variable_names.iter().enumerate().map(|(number, name)| {
             let has =
                 |is_let| model.definitions(number).any(|(_, s)| matches!(s.role, Role::Let { .. }) == is_let);
             let (array, ty) = (variable(number), super::nested(model.variables[number].rank, quote!(f64)));
-            code.line(match (has(false), has(true)) {
+            match (has(false), has(true)) {
                 (true, false) => quote!(let #array = &#point.#name;),
                 (true, true) => quote!(let #array: &mut #ty = &mut rt::widened(&#point.#name);),
                 _ => quote!(let #array: &mut #ty = &mut ::core::default::Default::default();),
+            }
+        });
+        let body = Self::walk_on(lowered, quote!(self), visit);
+        quote!(#(#arrays)* #body)
+    }
+
+    /// The same on the fields of `data`, and on arrays that the caller has declared.
+    pub fn walk_on(lowered: &'a Lowered<'g>, data: TokenStream, visit: Visit<'_, 'a, 'g>) -> TokenStream {
+        let (named, cells, lines) = Default::default();
+        let mut code = Self { lowered, data, named, cells, lines, names_used: 0 };
+        code.statements(&(0..lowered.model.statements.len()).collect::<Vec<_>>(), 0, visit);
+        let (declarations, lines) = (code.declare_cells(|_| true), code.lines);
+        quote!(#declarations #lines)
+    }
+
+    fn declare_cells(&mut self, is_local: impl Fn(&Cell) -> bool) -> TokenStream {
+        let names = self.cells.extract_if(.., |cell| is_local(cell)).map(|cell| cell.name);
+        quote!(#(let #names = ::core::cell::OnceCell::new();)*)
+    }
+
+    /// A reference to a value that is computed when it is first needed.
+    fn kept(
+        &mut self,
+        key: (Expr<'g>, Option<(Callee, usize)>),
+        compute: impl FnOnce(&mut Self) -> TokenStream,
+    ) -> TokenStream {
+        let body = self.block(compute);
+        let name = self
+            .cells
+            .iter()
+            .find(|cell| cell.key == key)
+            .map(|cell| cell.name.clone())
+            .unwrap_or_else(|| {
+                let (name, has_noise) =
+                    (self.fresh("c"), key.0.any(|node| matches!(node.op(), Op::Noise(..))));
+                self.cells.push(Cell { key, name: name.clone(), counters: key.0.free_counters(), has_noise });
+                name
             });
-        }
-        // A sum over the data, such as a mean, is taken once and not in every row that uses it.
-        for fold in reachable(&model.roots()).into_iter().filter(|&node| is_closed_fold(node)) {
-            code.value(fold);
-        }
-        code.statements(&(0..model.statements.len()).collect::<Vec<_>>(), 0, visit);
-        code.lines
+        quote!(#name.get_or_init(|| { #body }))
+    }
+
+    fn fresh(&mut self, prefix: &str) -> Ident {
+        self.names_used += 1;
+        local(format_args!("{prefix}{}", self.names_used))
+    }
+
+    /// The block that runs for each value of a counter. In a user's loop, noise is drawn afresh.
+    fn turn(
+        &mut self,
+        tag: u32,
+        is_users: bool,
+        inside: impl FnOnce(&mut Self) -> TokenStream,
+    ) -> TokenStream {
+        // An inner fold may reuse an outer one's counter.
+        let is_local = |cell: &Cell| cell.counters.contains(&tag) || (is_users && cell.has_noise);
+        let outer: Vec<_> = self.cells.extract_if(.., |cell| is_local(cell)).collect();
+        let body = self.block(|code| {
+            code.named.retain(|node, _| is_users || !node.any(|inner| inner.op() == Op::Counter(tag)));
+            inside(code)
+        });
+        let declarations = self.declare_cells(is_local);
+        self.cells.extend(outer);
+        quote!(#declarations #body)
     }
 
     pub fn line(&mut self, line: TokenStream) {
@@ -66,7 +139,7 @@ impl<'a, 'g> Code<'a, 'g> {
     }
 
     /// Emits statements that share their first `depth` scopes.
-    fn statements(&mut self, numbers: &[usize], depth: usize, visit: &dyn Fn(&mut Self, usize)) {
+    fn statements(&mut self, numbers: &[usize], depth: usize, visit: Visit<'_, 'a, 'g>) {
         let model = &self.lowered.model;
         let scope_of = |number: usize| model.path(model.statements[number].scope).get(depth).copied();
         for run in numbers.chunk_by(|&a, &b| scope_of(a).is_some() && scope_of(a) == scope_of(b)) {
@@ -78,10 +151,16 @@ impl<'a, 'g> Code<'a, 'g> {
                 visit(self, run[0]);
                 continue;
             };
-            let body = self.block(|code| {
+            let inside = |code: &mut Self| {
                 code.statements(run, depth + 1, visit);
                 TokenStream::new()
-            });
+            };
+            let body = match model.scopes[scope].control {
+                Control::Loop { counter, .. } => {
+                    self.turn(counter, model.scopes[scope].text.starts_with("for "), inside)
+                }
+                Control::When(_) => self.block(inside),
+            };
             if body.is_empty() {
                 continue;
             }
@@ -100,7 +179,7 @@ impl<'a, 'g> Code<'a, 'g> {
     }
 
     /// The lines that `inside` adds and then its result. Their names end with the block.
-    fn block(&mut self, inside: impl FnOnce(&mut Self) -> TokenStream) -> TokenStream {
+    pub fn block(&mut self, inside: impl FnOnce(&mut Self) -> TokenStream) -> TokenStream {
         let (named, outer) = (self.named.clone(), std::mem::take(&mut self.lines));
         let result = inside(self);
         self.line(result);
@@ -108,7 +187,7 @@ impl<'a, 'g> Code<'a, 'g> {
         std::mem::replace(&mut self.lines, outer)
     }
 
-    fn values(&mut self, exprs: &[Expr<'g>]) -> Vec<TokenStream> {
+    pub fn values(&mut self, exprs: &[Expr<'g>]) -> Vec<TokenStream> {
         exprs.iter().map(|&expr| self.value(expr)).collect()
     }
 
@@ -127,8 +206,7 @@ impl<'a, 'g> Code<'a, 'g> {
         };
         for node in expr.prerequisites(is_known) {
             let formula = self.formula(node);
-            self.names_used += 1;
-            let name = local(format_args!("x{}", self.names_used));
+            let name = self.fresh("x");
             self.line(quote!(let #name = #formula;));
             self.named.insert(node, name);
         }
@@ -139,20 +217,22 @@ impl<'a, 'g> Code<'a, 'g> {
         // Branches and the bodies of folds are evaluated only when they are reached.
         let eager = match expr.op() {
             Op::Select => 1,
-            Op::Fold(..) => 2,
+            Op::Fold(..) | Op::Part | Op::Extent => 0,
+            Op::Search { .. } => 2,
             _ => expr.args().len(),
         };
         let args = self.values(&expr.args()[..eager]);
         let array = |source| match source {
             Source::Field(number) => {
-                let place = field(&self.lowered.fields[number as usize].origin);
+                let place = field(&self.lowered.fields[number as usize].origin, &self.data);
                 quote!(&#place)
             }
             Source::Variable(number) => quote::ToTokens::into_token_stream(variable(number as usize)),
         };
-        let variant = |name: &dyn std::fmt::Debug| format_ident!("{}", format!("{name:?}"));
+
         match expr.op() {
             Op::Sum => quote!(#(#args)+*),
+            Op::LogSumExp => quote!(rt::log_sum_exp([#(#args),*].into_iter())),
             Op::Binary(function @ (Binary::Mul | Binary::Div)) => {
                 let (a, b) = (&args[0], &args[1]);
                 if function == Binary::Mul { quote!(#a * #b) } else { quote!(#a / #b) }
@@ -174,18 +254,33 @@ impl<'a, 'g> Code<'a, 'g> {
                 quote!(rt::select(#(#args)*, || { #then }, || { #otherwise }))
             }
             Op::Fold(fold, tag) => {
-                let name = counter(tag);
-                let body = self.block(|code| {
-                    // An inner fold may reuse an outer one's counter.
-                    code.named.retain(|node, _| !node.any(|inner| inner.op() == Op::Counter(tag)));
-                    code.value(expr.arg(2))
+                let total = self.kept((expr, None), |code| {
+                    let (name, ends) = (counter(tag), code.values(&expr.args()[..2]));
+                    let body = code.turn(tag, false, |code| code.value(expr.arg(2)));
+                    let terms = quote!(rt::range(#(#ends),*).map(|#name| { #body }));
+                    match fold {
+                        Fold::Sum => quote!(#terms.sum::<f64>()),
+                        Fold::Product => quote!(#terms.product::<f64>()),
+                        Fold::LogSumExp => quote!(rt::log_sum_exp(#terms)),
+                    }
                 });
-                let terms = quote!(rt::range(#(#args),*).map(|#name| { #body }));
-                match fold {
-                    Fold::Sum => quote!(#terms.sum::<f64>()),
-                    Fold::Product => quote!(#terms.product::<f64>()),
-                    Fold::LogSumExp => quote!(rt::log_sum_exp(#terms)),
-                }
+                quote!(*#total)
+            }
+            Op::Part | Op::Extent => {
+                let (index, result) = (self.values(&expr.args()[1..]), self.call(expr.arg(0)));
+                let read = format_ident!("{}", if expr.op() == Op::Part { "at" } else { "length" });
+                quote!(rt::Value::#read(#result, &[#(#index),*]))
+            }
+            Op::Noise(noise, _) => {
+                let (noise, source) = (variant(&noise), local("source"));
+                quote!(#source.draw(rt::Noise::#noise, &[#(#args),*]))
+            }
+            Op::Search { tag, is_discrete } => {
+                let noises =
+                    reachable(&[expr.arg(2)]).into_iter().filter(|node| matches!(node.op(), Op::Noise(..)));
+                self.values(&noises.collect::<Vec<_>>());
+                let (name, body) = (counter(tag), self.turn(tag, false, |code| code.value(expr.arg(2))));
+                quote!(rt::search(#(#args),*, #is_discrete, &|#name| { #body }))
             }
             Op::Element(source) => {
                 let array = array(source);
@@ -200,20 +295,48 @@ impl<'a, 'g> Code<'a, 'g> {
                 let array = array(Source::Field(number));
                 quote!(f64::from(rt::is_missing(rt::Array::at(#array, &[#(#args),*]))))
             }
-            op => unreachable!("{op:?} is in no density that the macro builds"),
+            op => unreachable!("{op:?} is in no expression that the macro builds"),
         }
     }
-}
 
-/// Whether a node is a fold that reads data alone, and no counter from outside itself.
-fn is_closed_fold(node: Expr) -> bool {
-    let is_closed = |inner: Vec<Expr>| {
-        inner.iter().all(|part| match part.op() {
-            Op::Counter(tag) => inner.iter().any(|fold| matches!(fold.op(), Op::Fold(_, own) if own == tag)),
-            op => !matches!(op, Op::Element(Source::Variable(_)) | Op::Length(Source::Variable(_))),
+    /// A reference to a call's result.
+    fn call(&mut self, call: Expr<'g>) -> TokenStream {
+        let Op::Call(callee) = call.op() else { unreachable!("only a call has parts") };
+        self.kept((call, None), |code| {
+            let argument = |(position, arg): (usize, Expr<'g>)| {
+                let value = |code: &mut Self| {
+                    let value = code.tabulated(arg);
+                    quote!(rt::Value::of(&#value))
+                };
+                if arg.is_array() {
+                    return code.kept((arg, Some((callee, position))), value);
+                }
+                let value = value(code);
+                quote!(&#value)
+            };
+            let args: Vec<_> = call.args().into_iter().enumerate().map(argument).collect();
+            let function = match callee {
+                Callee::User(number) => quote!(<Self as ::mcmc_model::Model>::FUNCTIONS[#number as usize]),
+                Callee::Matrix(into) => {
+                    let into = variant(&into);
+                    quote!(rt::native(rt::Callee::Matrix(rt::Decomposition::#into)))
+                }
+                _ => {
+                    let callee = variant(&callee);
+                    quote!(rt::native(rt::Callee::#callee))
+                }
+            };
+            quote!(#function(&[#(#args),*]))
         })
-    };
-    matches!(node.op(), Op::Fold(..)) && is_closed(reachable(&[node]))
+    }
+
+    /// A number, or nested `Vec`s of them.
+    fn tabulated(&mut self, expr: Expr<'g>) -> TokenStream {
+        let Op::Array(tag) = expr.op() else { return self.value(expr) };
+        let (name, length) = (counter(tag), self.value(expr.length()));
+        let body = self.turn(tag, false, |code| code.tabulated(expr.arg(1)));
+        quote!(rt::range(0.0, #length).map(|#name| { #body }).collect::<::std::vec::Vec<_>>())
+    }
 }
 
 pub fn number(value: f64) -> TokenStream {

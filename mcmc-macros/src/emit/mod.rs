@@ -1,6 +1,8 @@
 //! Writes the items that a model expands to. None has a size that depends on the data.
 
 mod code;
+mod external;
+mod simulation;
 
 use crate::conditionals::{Conditional, Derivation};
 use crate::lower::Lowered;
@@ -45,8 +47,9 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
     }
 
     let encoded = Literal::byte_string(&model.encode());
-    let fields = lowered.fields.iter().map(|field| code::field(&field.origin));
-    let log_density = log_density(lowered);
+    let fields = lowered.fields.iter().map(|field| code::field(&field.origin, &quote!(self)));
+    let (log_density, functions, simulated) =
+        (log_density(lowered), external::functions(lowered), simulation::method(lowered, &point_type));
     let conditionals = derivations.iter().filter_map(|(number, result)| {
         let body = conditional(lowered, result.as_ref().ok()?);
         Some(quote!(#number => { #body }))
@@ -80,6 +83,10 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
                 fn log_density(&self, #point: &#point_type) -> f64 { #log_density }
 
                 const GRAPH: &'static [u8] = #encoded;
+
+                const FUNCTIONS: &'static [rt::Function] = &[#(#functions),*];
+
+                #simulated
 
                 fn tables(&self) -> ::std::vec::Vec<rt::Table> {
                     ::std::vec![#(rt::Table::of(&#fields)),*]

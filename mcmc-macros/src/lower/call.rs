@@ -79,13 +79,27 @@ pub fn expect_arguments(name: &Ident, given: usize, wanted: usize) -> Result<()>
 }
 
 impl<'g, 's> Lowering<'g, 's> {
-    pub(super) fn function(&mut self, call: &'s syn::ExprCall) -> Result<Value<'g>> {
+    pub(super) fn function(&mut self, call: &'s syn::ExprCall, ty: Option<&syn::Type>) -> Result<Value<'g>> {
+        if let Some(path) = super::external::foreign_path(&call.func) {
+            let (args, last) =
+                (call.args.iter().collect::<Vec<_>>(), &path.segments[path.segments.len() - 1].ident);
+            let Some(method) =
+                METHODS.iter().find(|method| path.segments[0].ident == "f64" && last == method.0)
+            else {
+                return self.own_function(path, &args, ty);
+            };
+            expect_arguments(last, args.len(), method.1)?;
+            return self.apply(method, &args);
+        }
         let name = match bare(&call.func) {
             syn::Expr::Path(path) => path.path.get_ident(),
             _ => None,
         };
         let Some(name) = name else {
-            return fail(&call.func, "a model calls the built-in functions and its own `fn` helpers");
+            return fail(
+                &call.func,
+                "a model calls built-in functions, its `fn` helpers, and your own by their paths",
+            );
         };
         let (word, args) = (plain(name), call.args.iter().collect::<Vec<_>>());
         if let Some(Binding::Helper(helper)) = self.local(name) {
@@ -99,7 +113,12 @@ impl<'g, 's> Lowering<'g, 's> {
             let method = if word == "log" { "ln" } else { &word };
             let hint = match METHODS.iter().find(|known| known.0 == method) {
                 Some(_) => format!("; it is a method, as in `x.{method}()`"),
-                None => suggestion(&word, FUNCTIONS.iter().map(|function| function.0).chain(ARRAY_FUNCTIONS)),
+                None => Some(suggestion(
+                    &word,
+                    FUNCTIONS.iter().map(|function| function.0).chain(ARRAY_FUNCTIONS),
+                ))
+                .filter(|hint| !hint.is_empty())
+                .unwrap_or_else(|| format!("; one of your own needs its path, as in `self::{word}`")),
             };
             return fail(name, format!("there is no function `{name}`{hint}"));
         }

@@ -35,6 +35,19 @@ impl Field {
         Self { is_read: true, ..Self::new(Origin::Constant(path.clone()), rank) }
     }
 
+    /// The rank and the kind of a type that a function may return.
+    pub fn shape_of(ty: &Type) -> Result<(usize, Kind)> {
+        let mut field = Self::new(Origin::Struct(Ident::new("_", proc_macro2::Span::call_site())), 0);
+        field.read_type(ty).filter(|()| !field.is_optional).map(|()| (field.rank, field.kind)).ok_or_else(
+            || {
+                Error::new_spanned(
+                    ty,
+                    "a function returns a number or a `bool`, or a `Vec` or array of these",
+                )
+            },
+        )
+    }
+
     fn new(origin: Origin, rank: usize) -> Self {
         Self { origin, rank, kind: Kind::Integer, bounds: Interval::REAL, is_optional: false, is_read: false }
     }

@@ -32,6 +32,13 @@ impl<'g> Value<'g> {
         Self { expr, kind: Kind::Bool }
     }
 
+    fn as_scalar(self, node: &syn::Expr) -> Result<Self> {
+        if self.expr.is_array() {
+            return fail(node, format!("`{}` is an array, where one number is wanted; index it", text(node)));
+        }
+        Ok(self)
+    }
+
     pub(super) fn rank(self) -> usize {
         std::iter::successors(Some(self.expr), |e| e.is_array().then(|| e.arg(1))).count() - 1
     }
@@ -77,6 +84,16 @@ fn choose<'g>(condition: Expr<'g>, then: Expr<'g>, otherwise: Expr<'g>) -> Expr<
     let (a, b) = (then.length(), otherwise.length());
     let length = if condition.is_random() { a.agree(b) } else { condition.select(a, b) };
     condition.graph().array(length, |k| choose(condition, then.at(k), otherwise.at(k)))
+}
+
+/// Arithmetic on arrays of one shape, or between an array and a number.
+fn elementwise<'g>(a: Expr<'g>, b: Expr<'g>, function: fn(Expr<'g>, Expr<'g>) -> Expr<'g>) -> Expr<'g> {
+    let lengths = [a, b].into_iter().filter(|side| side.is_array()).map(Expr::length);
+    let Some(length) = lengths.reduce(Expr::agree) else { return function(a, b) };
+    a.graph().array(length, |k| {
+        let [a, b] = [a, b].map(|side| if side.is_array() { side.at(k) } else { side });
+        elementwise(a, b, function)
+    })
 }
 
 /// The item at `position`, by bisection, so that long lists do not nest deeply.
@@ -133,18 +150,14 @@ impl<'g, 's> Lowering<'g, 's> {
                 let (item, length) = (self.value(&repeat.expr)?, self.extent(&repeat.len)?);
                 Ok(Value { expr: self.graph.array(length, |_| item.expr), ..item })
             }
-            syn::Expr::Call(call) => self.function(call),
+            syn::Expr::Call(call) => self.function(call, None),
             syn::Expr::MethodCall(call) => self.method(call),
             _ => fail(node, "a model has no such expression"),
         }
     }
 
     pub(super) fn scalar(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
-        let value = self.value(node)?;
-        if value.expr.is_array() {
-            return fail(node, format!("`{}` is an array, where one number is wanted; index it", text(node)));
-        }
-        Ok(value)
+        self.value(node)?.as_scalar(node)
     }
 
     pub(super) fn vector(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
@@ -156,6 +169,27 @@ impl<'g, 's> Lowering<'g, 's> {
             );
         }
         Ok(value)
+    }
+
+    pub(super) fn matrix(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        let value = self.value(node)?;
+        if value.rank() != 2 {
+            return fail(
+                node,
+                format!("a matrix is wanted, but `{}` has {} indices", text(node), value.rank()),
+            );
+        }
+        Ok(value)
+    }
+
+    /// The value of a `let`. Its type matters only to a call of the user's own function.
+    pub(super) fn typed_value(&mut self, ty: Option<&syn::Type>, node: &'s syn::Expr) -> Result<Value<'g>> {
+        match bare(node) {
+            syn::Expr::Call(call) if ty.is_some() && super::external::foreign_path(&call.func).is_some() => {
+                self.function(call, ty)
+            }
+            _ => self.value(node),
+        }
     }
 
     pub(super) fn integer(&mut self, node: &'s syn::Expr) -> Result<Expr<'g>> {
@@ -271,7 +305,12 @@ impl<'g, 's> Lowering<'g, 's> {
         };
         for (&position, tokens) in index.iter().zip(indices).skip(used) {
             if !value.expr.is_array() {
-                return fail(tokens, format!("`{}` has too many indices", text(node)));
+                let hint = if value.expr.op() == Op::Part {
+                    "; give a call's result its type, as in `let x: Vec<f64> = ..;`"
+                } else {
+                    ""
+                };
+                return fail(tokens, format!("`{}` has too many indices{hint}", text(node)));
             }
             let length = value.expr.length();
             let checked = position.within(length);
@@ -319,15 +358,26 @@ impl<'g, 's> Lowering<'g, 's> {
             let (a, b) = (self.condition(&binary.left)?, self.condition(&binary.right)?);
             return Ok(Value::truth(if matches!(binary.op, BinOp::And(_)) { a.and(b) } else { a.or(b) }));
         }
-        let (left, right) = (self.scalar(&binary.left)?, self.scalar(&binary.right)?);
+        let (left, right) = (self.value(&binary.left)?, self.value(&binary.right)?);
+        let is_linear = match binary.op {
+            BinOp::Add(_) | BinOp::Sub(_) => left.rank() == right.rank(),
+            BinOp::Mul(_) => left.rank().min(right.rank()) == 0,
+            BinOp::Div(_) => right.rank() == 0,
+            _ => false,
+        };
+        if !is_linear {
+            left.as_scalar(&binary.left).and(right.as_scalar(&binary.right))?;
+        }
+        let both =
+            |function: fn(Expr<'g>, Expr<'g>) -> Expr<'g>| elementwise(left.expr, right.expr, function);
         let (a, b) = (left.expr, right.expr);
         let number = |expr| Value { expr, kind: left.kind.max(right.kind).max(Kind::Integer) };
         Ok(match binary.op {
-            BinOp::Add(_) => number(a + b),
-            BinOp::Sub(_) => number(a - b),
-            BinOp::Mul(_) => number(a * b),
+            BinOp::Add(_) => number(both(|a, b| a + b)),
+            BinOp::Sub(_) => number(both(|a, b| a - b)),
+            BinOp::Mul(_) => number(both(|a, b| a * b)),
             BinOp::Rem(_) => number(a.binary(Binary::Rem, b)),
-            BinOp::Div(_) => Value::real(a / b),
+            BinOp::Div(_) => Value::real(both(|a, b| a / b)),
             BinOp::Lt(_) => Value::truth(a.less(b)),
             BinOp::Le(_) => Value::truth(a.less_or_equal(b)),
             BinOp::Gt(_) => Value::truth(b.less(a)),
@@ -383,7 +433,8 @@ impl<'g, 's> Lowering<'g, 's> {
                 let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement else {
                     return fail(statement, "only `let name = ..;` may come before a block's value");
                 };
-                let value = this.value(&init.expr)?;
+                let ty = if let Pat::Type(typed) = pat { Some(&*typed.ty) } else { None };
+                let value = this.typed_value(ty, &init.expr)?;
                 this.bind(&pattern_name(pat)?, value);
             }
             last(this, result)

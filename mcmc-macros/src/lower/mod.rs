@@ -1,19 +1,26 @@
 //! Checks the syntax tree and turns it into a [`Model`], collecting every error on the way.
 
 mod call;
+mod correlated;
 mod data;
 mod distribution;
+mod domain;
 mod expression;
+mod external;
+mod law;
 mod names;
 mod statement;
 mod stochastic;
+mod vector;
 
 pub use data::{Field, Origin};
+pub use external::{Arguments, Function, Purpose};
 
 use crate::syntax::Source;
 use mcmc_core::expr::{Expr, Graph};
 use mcmc_core::ir::{Kind, Model, Variable};
 use names::Binding;
+use std::collections::BTreeMap;
 use syn::ext::IdentExt;
 use syn::{Error, Ident, Result};
 
@@ -22,7 +29,13 @@ pub struct Lowered<'g> {
     pub model: Model<Expr<'g>>,
     pub fields: Vec<Field>,
     pub variable_names: Vec<Ident>,
+    pub functions: Vec<Function>,
+    /// By statement.
+    pub simulations: BTreeMap<usize, Simulation<'g>>,
 }
+
+/// The element that a statement is about and a draw of it, or why there is none.
+pub type Simulation<'g> = std::result::Result<(Expr<'g>, Expr<'g>), &'static str>;
 
 /// A scalar or an array of scalars.
 #[derive(Clone, Copy)]
@@ -38,6 +51,8 @@ struct Lowering<'g, 's> {
     fields: Vec<Field>,
     /// The variables that have been defined so far, which are a prefix of the model's.
     variable_names: Vec<Ident>,
+    functions: Vec<Function>,
+    simulations: BTreeMap<usize, Simulation<'g>>,
     /// Names that are in scope, innermost last.
     locals: Vec<(String, Binding<'g, 's>)>,
     /// Every name that a statement defines, wherever it is.
@@ -69,14 +84,15 @@ pub fn lower<'g>(source: &Source, graph: &'g Graph) -> Result<Lowered<'g>> {
         }
         variables = next;
     }
-    let Lowering { model, fields, variable_names, errors, .. } = Lowering::run(source, graph, variables)?;
+    let Lowering { model, fields, variable_names, functions, simulations, errors, .. } =
+        Lowering::run(source, graph, variables)?;
     let mut errors = errors.into_iter().filter(|error| !error.to_string().is_empty());
     match errors.next() {
         Some(mut first) => {
             first.extend(errors);
             Err(first)
         }
-        None => Ok(Lowered { model, fields, variable_names }),
+        None => Ok(Lowered { model, fields, variable_names, functions, simulations }),
     }
 }
 
@@ -106,6 +122,8 @@ impl<'g, 's> Lowering<'g, 's> {
             model: Model { fields: Vec::new(), variables, scopes: Vec::new(), statements: Vec::new() },
             fields: fields.collect::<Result<_>>()?,
             variable_names: Vec::new(),
+            functions: Vec::new(),
+            simulations: BTreeMap::new(),
             locals: Vec::new(),
             has_definition: source
                 .statements

@@ -30,9 +30,12 @@ impl<'g, 's> Lowering<'g, 's> {
         match form {
             Form::Prior { target, distribution, is_latent } => self.prior(target, distribution, *is_latent),
             Form::Observe { left, distribution } => self.observe(left, distribution),
-            Form::Let { target, value, is_public } => self.definition(target, value, *is_public),
+            Form::Let { target, ty, value, is_public } => {
+                self.definition(target, ty.as_deref(), value, *is_public)
+            }
             Form::Factor(term) => {
                 let density = self.scalar(term)?.expr;
+                self.simulate_next(Err("a `factor` has no distribution to draw from"));
                 self.push(Role::Evidence { observed: None }, density, Vec::new());
                 Ok(())
             }
@@ -102,6 +105,20 @@ impl<'g, 's> Lowering<'g, 's> {
         }
     }
 
+    /// Says how to simulate the statement that is pushed next.
+    pub(super) fn simulate_next(&mut self, simulation: super::Simulation<'g>) {
+        self.simulations.insert(self.model.statements.len(), simulation);
+    }
+
+    /// A loop from 0.
+    pub(super) fn for_each(
+        &mut self,
+        end: Expr<'g>,
+        inside: impl FnOnce(&mut Self, Expr<'g>) -> Result<()>,
+    ) -> Result<()> {
+        self.in_loop(self.graph.constant(0.0), end, inside)
+    }
+
     /// The index of what a statement defines, after checking that its name is free.
     pub(super) fn target_index(&mut self, target: &'s Target) -> Result<Vec<Expr<'g>>> {
         let name = &target.name;
@@ -120,10 +137,16 @@ impl<'g, 's> Lowering<'g, 's> {
         target.index.iter().map(|index| self.extent(index)).collect()
     }
 
-    fn definition(&mut self, target: &'s Target, node: &'s syn::Expr, is_public: bool) -> Result<()> {
+    fn definition(
+        &mut self,
+        target: &'s Target,
+        ty: Option<&syn::Type>,
+        node: &'s syn::Expr,
+        is_public: bool,
+    ) -> Result<()> {
         let name = &target.name;
         if target.index.is_empty() {
-            let value = self.value(node)?;
+            let value = self.typed_value(ty, node)?;
             if is_public {
                 self.target_index(target)?;
                 self.define_elements(name, Vec::new(), value, true)?;
@@ -133,7 +156,7 @@ impl<'g, 's> Lowering<'g, 's> {
         }
         let index = self.target_index(target)?;
         self.allow_recurrence(name, index.len(), node)?;
-        let value = self.value(node)?;
+        let value = self.typed_value(ty, node)?;
         self.define_elements(name, index, value, is_public)
     }
 
@@ -159,7 +182,7 @@ impl<'g, 's> Lowering<'g, 's> {
     }
 
     /// Defines one element, or each element of an array value.
-    fn define_elements(
+    pub(super) fn define_elements(
         &mut self,
         name: &Ident,
         index: Vec<Expr<'g>>,
@@ -167,7 +190,7 @@ impl<'g, 's> Lowering<'g, 's> {
         is_public: bool,
     ) -> Result<()> {
         if value.expr.is_array() {
-            return self.in_loop(self.graph.constant(0.0), value.expr.length(), |this, k| {
+            return self.for_each(value.expr.length(), |this, k| {
                 let element = Value { expr: value.expr.at(k), ..value };
                 this.define_elements(name, [&index[..], &[k]].concat(), element, is_public)
             });

@@ -27,7 +27,7 @@ pub struct Statement {
 pub enum Form {
     Prior { target: Target, distribution: Expr, is_latent: bool },
     Observe { left: Expr, distribution: Expr },
-    Let { target: Target, value: Expr, is_public: bool },
+    Let { target: Target, ty: Option<Box<syn::Type>>, value: Expr, is_public: bool },
     Factor(Expr),
     For { counter: Ident, range: Expr, body: Vec<Statement> },
     If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
@@ -139,11 +139,9 @@ fn simple_statement(input: ParseStream) -> Result<Form> {
         let is_public = input.parse::<Option<Token![pub]>>()?.is_some();
         input.parse::<Token![let]>()?;
         let target = target(input)?;
-        if input.parse::<Option<Token![:]>>()?.is_some() {
-            input.parse::<syn::Type>()?;
-        }
+        let ty = input.parse::<Option<Token![:]>>()?.map(|_| input.parse()).transpose()?;
         input.parse::<Token![=]>()?;
-        return Ok(Form::Let { target, value: input.parse()?, is_public });
+        return Ok(Form::Let { target, ty, value: input.parse()?, is_public });
     }
     if keyword(input, "factor")? {
         return Ok(Form::Factor(input.parse()?));

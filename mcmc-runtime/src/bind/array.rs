@@ -283,7 +283,7 @@ impl<'p, 'g> Pass<'p, 'g> {
 
     /// Whether to put the formulas of an array of `let`s in place of reads of it. That lets the
     /// planner see through it, but cannot be done to a recurrence, and would square nested sums.
-    fn inlines(&self, variable: usize) -> bool {
+    pub fn inlines(&self, variable: usize) -> bool {
         let model = self.binder.model;
         let is_fold = |node: Expr| matches!(node.op(), Op::Fold(..)) && node.is_random();
         let is_defined_from = |number: usize, node: Expr| match node.op() {

@@ -6,7 +6,7 @@ use crate::data::element_name;
 use crate::error::{Problem, Result};
 use crate::store::Values;
 use mcmc_core::expr::{Binary, Expr, Op, Source, reachable_through};
-use mcmc_core::ir::{Check, Fault, Role, Statement};
+use mcmc_core::ir::{Check, Fault, Measure, Role, Statement};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
@@ -94,6 +94,9 @@ impl<'g> Pass<'_, 'g> {
                 [prior.low, prior.high] = [prior.low, prior.high].map(|end| store.settled(end));
                 for end in [prior.low, prior.high].into_iter().filter(|end| !end.is_random()) {
                     self.uniform(end.abs().less(f64::INFINITY))?;
+                }
+                if prior.is_discrete.map(|is_discrete| self.uniform(is_discrete)).transpose()? == Some(1.0) {
+                    prior.measure = Measure::Counting;
                 }
                 self.refuse_self_reference(statement, *variable)?;
             }
@@ -221,7 +224,11 @@ impl<'g> Pass<'_, 'g> {
         };
         self.fail(
             problem,
-            format!("{name}{} {}{arguments}{place}", value_of(subject).unwrap_or_default(), check.complaint),
+            format!(
+                "{name}{} {}{arguments}{place}",
+                value_of(subject).filter(|_| !check.subject.1.is(Check::NO_VALUE)).unwrap_or_default(),
+                check.complaint
+            ),
         )
     }
 }

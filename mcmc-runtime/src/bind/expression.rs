@@ -4,7 +4,7 @@ use super::frame::Frame;
 use super::{Binder, refusal};
 use crate::error::{Error, Problem, Result};
 use crate::store::{Term, Values};
-use mcmc_core::expr::{Args, Binary, Expr, Fold, Op, reachable};
+use mcmc_core::expr::{Args, Binary, Callee, Expr, Fold, Op, reachable};
 use mcmc_core::ir::Check;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -76,7 +76,7 @@ impl<'g> Binder<'_, 'g> {
 
 impl<'p, 'g> Pass<'p, 'g> {
     /// A new pass like this one on a frame whose rows come from these rows.
-    fn over(&self, frame: Frame<'g>, rows: &[usize], splits: usize) -> Self {
+    pub fn over(&self, frame: Frame<'g>, rows: &[usize], splits: usize) -> Self {
         let (index_checks, path, known) = Default::default();
         Self {
             frame,
@@ -89,7 +89,10 @@ impl<'p, 'g> Pass<'p, 'g> {
         }
     }
 
-    fn each_part<T>(self, bind: impl Fn(&mut Pass<'_, 'g>) -> Attempt<T>) -> Result<Vec<(Vec<usize>, T)>> {
+    pub fn each_part<T>(
+        self,
+        bind: impl Fn(&mut Pass<'_, 'g>) -> Attempt<T>,
+    ) -> Result<Vec<(Vec<usize>, T)>> {
         let mut parts = Vec::new();
         let mut pending = vec![((0..self.frame.rows).collect::<Vec<_>>(), self)];
         while let Some((rows, mut pass)) = pending.pop().filter(|(rows, _)| !rows.is_empty()) {
@@ -124,16 +127,21 @@ impl<'p, 'g> Pass<'p, 'g> {
         value.as_constant().ok_or_else(|| Stop::Split(self.binder.store.values(value)))
     }
 
-    /// The values of an expression that must be whole numbers known from the data.
-    pub fn integers(&mut self, node: Expr<'g>) -> Attempt<Values> {
+    /// The values of an expression that must be known from the data.
+    pub fn data(&mut self, node: Expr<'g>) -> Attempt<Values> {
         let value = self.bind(node)?;
         if value.is_random() {
             return self.fail(
                 Problem::Undefined,
-                "a size, a condition or a defining index cannot come from a recurrence".into(),
+                "a size, a condition or a defining index cannot come from a recurrence or an unbounded unknown".into(),
             );
         }
-        let values = self.binder.store.values(value);
+        Ok(self.binder.store.values(value))
+    }
+
+    /// The same, where they must be whole numbers.
+    pub fn integers(&mut self, node: Expr<'g>) -> Attempt<Values> {
+        let values = self.data(node)?;
         match values.find(|x| x != x as i64 as f64 && x.fract() != 0.0) {
             Some(row) => self.fail(
                 Problem::NotFinite,
@@ -158,6 +166,8 @@ impl<'p, 'g> Pass<'p, 'g> {
                 self.frame.counters.iter().rfind(|(known, _)| *known == tag).expect("counters are in scope").1
             }
             Op::Select => self.select(node)?,
+            Op::Part => self.part(node)?,
+            Op::Extent => self.result_length(node)?,
             Op::Fold(fold, tag) => self.fold(node, fold, tag)?,
             op => {
                 let args: Args = node.args().into_iter().map(|arg| self.bind(arg)).collect::<Attempt<_>>()?;
@@ -193,6 +203,11 @@ impl<'p, 'g> Pass<'p, 'g> {
             self.path.push(if k == 1 { condition } else { !condition });
             let bound = self.bind(node.arg(k));
             self.path.pop();
+            // A call in a branch is made only when that branch is taken.
+            if !self.binder.functions.is_empty() {
+                self.known
+                    .retain(|node, _| !node.any(|inner| matches!(inner.op(), Op::Call(Callee::User(_)))));
+            }
             bound
         };
         match branch(1).and_then(|then| Ok(condition.select(then, branch(2)?))) {
@@ -203,6 +218,26 @@ impl<'p, 'g> Pass<'p, 'g> {
     }
 
     fn fold(&mut self, node: Expr<'g>, fold: Fold, tag: u32) -> Attempt<Expr<'g>> {
+        let (from, to) = (self.bind(node.arg(0))?, self.bind(node.arg(1))?);
+        let furthest = [from.bounds().low, to.bounds().high];
+        if (from.is_random() || to.is_random()) && furthest.iter().all(|end| end.is_finite()) {
+            // Where unknowns set the ends, the fold runs as far as they can go, and masks the rest.
+            let [from, to] = [(0, from), (1, to)].map(|(k, end)| {
+                if end.is_random() { node.constant(furthest[k].floor()) } else { node.arg(k) }
+            });
+            let neutral = match fold {
+                Fold::Sum => 0.0,
+                Fold::Product => 1.0,
+                Fold::LogSumExp => f64::NEG_INFINITY,
+            };
+            let term = |k: Expr<'g>| {
+                let body = mcmc_core::expr::rewrite(&[node.arg(2)], |inner, _| {
+                    (inner.op() == Op::Counter(tag)).then_some(k)
+                });
+                node.arg(0).less_or_equal(k).and(k.less(node.arg(1))).select(body[0], neutral)
+            };
+            return self.bind(node.graph().fold(fold, (from, to), term));
+        }
         let ends = [self.integers(node.arg(0))?, self.integers(node.arg(1))?];
         let was_in_fold = std::mem::replace(&mut self.is_in_fold, true);
         let result = self.fold_between(node.arg(2), fold, tag, &ends);

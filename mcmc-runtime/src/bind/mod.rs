@@ -5,6 +5,7 @@
 //! length of a sum) they are split, and each part is evaluated on its own.
 
 mod array;
+mod call;
 mod checks;
 mod expression;
 mod frame;
@@ -14,6 +15,7 @@ pub use layout::Layout;
 
 use crate::data::{Table, element_name};
 use crate::error::{Error, Problem, Result};
+use crate::model::Erased;
 use crate::store::{Batch, Region, Store};
 use frame::Frame;
 use mcmc_core::expr::{Expr, Graph};
@@ -48,7 +50,9 @@ pub struct Piece<'g> {
 struct Binder<'a, 'g> {
     model: &'a Model<Expr<'g>>,
     tables: &'a [Table],
+    functions: &'a [crate::call::Function],
     store: &'a Store<'g>,
+    calls: RefCell<call::Calls<'g>>,
     /// These three are found on demand, since each can depend on the others.
     frames: Vec<Lazy<Frame<'g>>>,
     layouts: Vec<Lazy<Layout>>,
@@ -86,11 +90,13 @@ fn refusal(problem: Problem, message: impl Into<String>, statement: &str) -> Err
 }
 
 impl<'g> Bound<'g> {
-    pub fn new(graph: &'g Graph, encoded: &[u8], tables: &[Table]) -> Result<Self> {
+    pub fn new(graph: &'g Graph, Erased { graph: encoded, functions, tables }: &Erased) -> Result<Self> {
         let (model, store) = (Model::decode(encoded, graph), Store::new(graph));
         let binder = Binder {
             model: &model,
             tables,
+            functions,
+            calls: RefCell::default(),
             store: &store,
             frames: Lazy::several(model.scopes.len()),
             layouts: Lazy::several(model.variables.len()),

@@ -43,6 +43,13 @@ impl Shape {
         self.starts.resize_with(rank.max(self.rank()), || vec![0]);
     }
 
+    /// The number of the row or element that an index leads to.
+    pub(crate) fn find(&self, index: &[f64]) -> Option<usize> {
+        index.iter().enumerate().try_fold(0, |row, (depth, &position)| {
+            self.children(depth, row).nth(position as usize).filter(|_| position >= 0.0)
+        })
+    }
+
     /// The row, at a depth, that has this child.
     pub(crate) fn parent(&self, depth: usize, child: usize) -> usize {
         self.starts[depth].partition_point(|&start| start <= child) - 1

@@ -4,7 +4,7 @@ use super::Draws;
 use crate::bind::Bound;
 use crate::data::{Nested, Shape, element_name};
 use crate::error::{Error, Result};
-use mcmc_core::ir::{Kind, Role};
+use mcmc_core::ir::{Kind, Measure, Role};
 use std::sync::Arc;
 
 /// The draws of every recorded variable.
@@ -48,13 +48,16 @@ impl Recording {
         let (mut variables, mut slots) = (Vec::new(), Vec::new());
         for (number, (facts, layout)) in bound.model.variables.iter().zip(&bound.layouts).enumerate() {
             let column = |(position, definer): (usize, &Option<(u32, u32)>)| {
-                let is_unknown =
-                    matches!(bound.model.statements[definer.as_ref()?.0 as usize].role, Role::Unknown { .. });
+                let role = &bound.model.statements[definer.as_ref()?.0 as usize].role;
+                let is_unknown = matches!(role, Role::Unknown { .. });
                 slots.push(
                     bound.store.slots(if is_unknown { layout.unknowns } else { layout.lets }).start
                         + position,
                 );
-                Some((slots.len() - 1, is_unknown))
+                // One that sums to zero alone is a constant.
+                let is_tied =
+                    matches!(role, Role::Unknown { prior, .. } if prior.measure == Measure::ZeroSum);
+                Some((slots.len() - 1, is_unknown && !is_tied))
             };
             let columns =
                 is_recorded(number).then(|| layout.definers.iter().enumerate().map(column).collect());

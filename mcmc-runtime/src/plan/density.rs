@@ -5,8 +5,8 @@ use super::posterior::{Factor, Holder, OUTSIDE, Posterior, Unknown};
 use crate::store::{Batch, Region, Term, monomials};
 use crate::tape::{LANES, Program, Request};
 use mcmc_core::conjugacy::Space;
-use mcmc_core::expr::{Binary, Expr, Interval, Op, Unary};
-use mcmc_core::ir::{Fault, Role, Statement};
+use mcmc_core::expr::Interval;
+use mcmc_core::ir::Fault;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -243,40 +243,5 @@ impl<'g> Posterior<'_, 'g> {
         let region = (!terms.is_empty())
             .then(|| store.region(self.bound.model.statements.len(), Interval::NON_NEGATIVE))?;
         Some((region, store.additions(region, terms)))
-    }
-
-    /// The statement, if there is one, whose density jumps as these unknowns move.
-    pub fn discontinuity(&self, unknowns: &[Rc<Unknown<'g>>]) -> Option<&str> {
-        let regions: Vec<Region> = unknowns.iter().map(|unknown| unknown.region).collect();
-        let moves = |expr: Expr<'g>| self.store.depends(expr, &regions);
-        let jumps = |node: Expr<'g>| {
-            let is_step = matches!(
-                node.op(),
-                Op::Binary(Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::Rem)
-                    | Op::Unary(Unary::Floor | Unary::Ceil | Unary::Round | Unary::Trunc | Unary::Signum)
-            );
-            is_step && node.is_random() && moves(node)
-        };
-        let has_jump = |statement: &&Statement<Expr<'g>>| match statement.role {
-            Role::Let { value, variable, .. } => {
-                !self.bound.model.variables[variable].is_recorded && value.any(jumps)
-            }
-            // An unknown's own ends are no jump, since its coordinates keep it between them.
-            Role::Evidence { .. }
-                if statement
-                    .checks
-                    .iter()
-                    .any(|check| check.fault == Fault::Support && moves(check.holds)) =>
-            {
-                true
-            }
-            _ => statement.density.any(jumps),
-        };
-        self.bound
-            .pieces
-            .iter()
-            .map(|piece| &piece.statement)
-            .find(has_jump)
-            .map(|statement| &statement.text[..])
     }
 }

@@ -3,20 +3,25 @@
 //! First, rules integrate out what they can. Then what is left gets one or more candidate sweeps,
 //! best first, among which each chain's warm-up chooses.
 
+mod candidates;
+mod choices;
 mod colouring;
 pub mod coordinates;
 pub mod density;
+mod draft;
 pub mod posterior;
 pub mod report;
 pub mod rules;
+mod smoothness;
 mod sweep;
 
+pub use choices::Choices;
 pub use sweep::{Move, Sweep};
 
 use crate::error::Result;
-use crate::update::Choice;
+use crate::update::Rule;
 use posterior::{Posterior, Unknown};
-use rules::{ExactDraw, childless, conjugate, gaussian, labels};
+use rules::{ExactDraw, Outcome, childless, conjugate, gaussian, innovations, labels, topics};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -27,20 +32,7 @@ const FEW_MIXED: usize = 8;
 /// Past this many conjugate unknowns, Gibbs sampling with the labels beats summing them out.
 const MANY_CONJUGATE: usize = 100;
 
-/// What is not the planner's to decide.
-#[derive(Clone)]
-pub struct Choices {
-    /// The updates that the user asked for, by variable.
-    pub updates: BTreeMap<usize, Choice>,
-    /// Whether Gaussian blocks may be factorised, which they may until one proves too ill-conditioned.
-    pub allows_gaussian: bool,
-}
-
-impl Default for Choices {
-    fn default() -> Self {
-        Self { updates: BTreeMap::new(), allows_gaussian: true }
-    }
-}
+type Unknowns<'g> = [Rc<Unknown<'g>>];
 
 /// A posterior with some unknowns integrated out.
 pub struct Reduced<'a, 'g> {
@@ -52,45 +44,116 @@ pub struct Reduced<'a, 'g> {
     choices: &'a Choices,
 }
 
-type Rule<'a, 'g> = fn(&mut Posterior<'a, 'g>, &Rc<Unknown<'g>>) -> rules::Outcome<ExactDraw<'g>>;
+type Integration<'a, 'g> = fn(&mut Posterior<'a, 'g>, &Rc<Unknown<'g>>) -> Outcome<ExactDraw<'g>>;
 
 impl<'a, 'g> Reduced<'a, 'g> {
-    pub fn new(posterior: Posterior<'a, 'g>, choices: &'a Choices) -> Result<Self> {
+    pub fn new(mut posterior: Posterior<'a, 'g>, choices: &'a Choices) -> Result<Self> {
+        let is_forced = |variable| {
+            choices.updates.get(&variable).is_some_and(|choice| choice.rule() == Some(Rule::NonCentre))
+        };
+        posterior.centred = (0..posterior.bound.layouts.len())
+            .filter(|&v| choices.forbids(v, Rule::NonCentre) && !is_forced(v))
+            .collect();
         let mut reduced = Self { core: posterior, draws: Vec::new(), declined: BTreeMap::new(), choices };
-        reduced.apply(childless::integrate, |_| true);
-
-        // Summing labels out spoils conjugacy, which pays only if no discrete unknown is left.
-        let before = reduced.checkpoint();
-        if !reduced.suits_gibbs() {
-            reduced.apply(labels::integrate, Unknown::is_discrete);
-        }
-        if reduced.is_mixed() {
-            reduced.roll_back(before, "other discrete unknowns would remain");
-            // But two discrete unknowns that share a row can lock each other in place.
-            let core = reduced.core.clone();
-            reduced.apply(labels::integrate, |unknown| {
-                unknown.is_discrete() && core.meets_another_discrete(unknown)
-            });
-        }
-
-        // Integrating out ties the rest together, which pays only if few are left.
-        let before = reduced.checkpoint();
-        reduced.integrate_gaussian();
-        reduced.apply(conjugate::integrate, |unknown| !unknown.is_discrete());
-        if reduced.core.size() > if reduced.is_mixed() { FEW_MIXED } else { FEW_CONTINUOUS } {
-            reduced.roll_back(before, "too many unknowns would remain");
+        reduced.integrate_childless()?;
+        reduced.expose_gaussian();
+        reduced.integrate_as_asked()?;
+        if !choices.needs_conditionals() {
+            reduced.sum_labels();
+            reduced.integrate_continuous();
         }
         Ok(reduced)
     }
 
-    /// The unknowns that are the planner's to decide.
-    fn free(&self) -> Vec<Rc<Unknown<'g>>> {
-        self.core
-            .unknowns
-            .iter()
-            .filter(|unknown| !self.choices.updates.contains_key(&unknown.variable))
-            .cloned()
-            .collect()
+    /// The unknowns that a rule may take.
+    fn open_to(&self, rule: Rule) -> Vec<Rc<Unknown<'g>>> {
+        self.core.unknowns.iter().filter(|unknown| self.choices.allows(unknown, rule)).cloned().collect()
+    }
+
+    fn wanting(&self, rule: Rule) -> Vec<Rc<Unknown<'g>>> {
+        self.core.unknowns.iter().filter(|unknown| self.choices.wants(unknown, rule)).cloned().collect()
+    }
+
+    fn integrate_childless(&mut self) -> Result<()> {
+        for unknown in self.open_to(Rule::Prior).iter().rev() {
+            match childless::integrate(&mut self.core, unknown) {
+                Ok(draw) => self.draws.push(draw),
+                Err(reason) if self.choices.wants(unknown, Rule::Prior) => {
+                    return Err(self.choices.refusal(unknown, &reason));
+                }
+                Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Trades the innovations of a recurrence for its states, if those are then jointly Gaussian.
+    fn expose_gaussian(&mut self) {
+        let is_open = |unknown: &&Rc<Unknown>| {
+            [Rule::GaussianBlock, Rule::Collapse].iter().any(|&rule| self.choices.allows(unknown, rule))
+        };
+        let open: Vec<_> = self.core.unknowns.iter().filter(is_open).cloned().collect();
+        if let Some((core, draw)) =
+            innovations::restate(&self.core, &open).filter(|_| !self.choices.distrusts_gaussian)
+        {
+            self.core = core;
+            self.draws.push(draw);
+        }
+    }
+
+    fn integrate_as_asked(&mut self) -> Result<()> {
+        for unknown in self.wanting(Rule::SumOut).iter().rev() {
+            let outcome = if unknown.is_discrete() {
+                labels::integrate(&mut self.core, unknown)
+            } else {
+                Err("it is continuous".into())
+            };
+            self.draws.push(outcome.map_err(|reason| self.choices.refusal(unknown, &reason))?);
+        }
+        while let Some(unknown) = self.wanting(Rule::Collapse).pop() {
+            let block = gaussian::Block::largest(&self.core, &self.wanting(Rule::Collapse));
+            let outcome = match block {
+                Some(block) => self.factorised(&block, gaussian::MOST_UPDATES),
+                None => conjugate::integrate(&mut self.core, &unknown),
+            };
+            self.draws.push(outcome.map_err(|reason| self.choices.refusal(&unknown, &reason))?);
+        }
+        Ok(())
+    }
+
+    /// Summing labels out spoils conjugacy, which pays only if no discrete unknown is left.
+    fn sum_labels(&mut self) {
+        let before = self.checkpoint();
+        if !self.suits_gibbs() {
+            self.apply(Rule::SumOut, labels::integrate, |_, unknown| unknown.is_discrete());
+        }
+        if self.is_mixed() {
+            self.roll_back(before, "other discrete unknowns would remain");
+            // But two discrete unknowns that share a row can lock each other in place.
+            let core = self.core.clone();
+            self.apply(Rule::SumOut, labels::integrate, |_, unknown| {
+                unknown.is_discrete() && core.meets_another_discrete(unknown)
+            });
+        }
+    }
+
+    /// Integrating out ties the rest together, which pays only if few are left.
+    fn integrate_continuous(&mut self) {
+        let before = self.checkpoint();
+        self.integrate_gaussian();
+        self.apply(Rule::Collapse, conjugate::integrate, |reduced, unknown| {
+            let child = reduced
+                .core
+                .continuous_child(unknown, &[])
+                .filter(|_| conjugate::conditionals(&reduced.core, unknown).is_ok());
+            reduced.declined.extend(child.map(|child| (unknown.id, rules::keep_for(child))));
+            let is_reported = unknown.space == Ok(mcmc_core::conjugacy::Space::Line)
+                && reduced.declined.contains_key(&unknown.id);
+            !unknown.is_discrete() && child.is_none() && !is_reported
+        });
+        if self.core.size() > if self.is_mixed() { FEW_MIXED } else { FEW_CONTINUOUS } {
+            self.roll_back(before, "too many unknowns would remain");
+        }
     }
 
     fn is_mixed(&self) -> bool {
@@ -98,25 +161,38 @@ impl<'a, 'g> Reduced<'a, 'g> {
     }
 
     fn suits_gibbs(&self) -> bool {
-        let continuous: Vec<_> = self.core.unknowns.iter().filter(|unknown| !unknown.is_discrete()).collect();
-        self.is_mixed()
-            && continuous.iter().map(|unknown| unknown.len()).sum::<usize>() > MANY_CONJUGATE
-            && continuous.iter().all(|unknown| conjugate::conditionals(&self.core, unknown).is_ok())
+        let (labels, continuous): (Vec<_>, Vec<_>) =
+            self.core.unknowns.iter().partition(|unknown| unknown.is_discrete());
+        let size: usize = continuous.iter().map(|unknown| unknown.len()).sum();
+        let is_topic = |unknown: &&Rc<Unknown<'g>>| {
+            self.choices.allows(unknown, Rule::CollapsedGibbs) && topics::find(&self.core, unknown).is_ok()
+        };
+        !labels.is_empty()
+            && (size > FEW_CONTINUOUS && labels.iter().any(is_topic)
+                || size > MANY_CONJUGATE
+                    && continuous.iter().all(|unknown| conjugate::conditionals(&self.core, unknown).is_ok()))
     }
 
     /// Tries a rule on each unknown, children before their parents.
-    fn apply(&mut self, rule: Rule<'a, 'g>, is_candidate: impl Fn(&Unknown<'g>) -> bool) {
-        for unknown in self.free().iter().rev().filter(|unknown| is_candidate(unknown)) {
-            match rule(&mut self.core, unknown) {
-                Ok(draw) => self.draws.push(draw),
-                Err(reason) if reason.is_empty() => {}
-                Err(reason) => _ = self.declined.insert(unknown.id, reason),
+    fn apply(
+        &mut self,
+        rule: Rule,
+        integrate: Integration<'a, 'g>,
+        is_candidate: impl Fn(&mut Self, &Unknown<'g>) -> bool,
+    ) {
+        for unknown in self.open_to(rule).iter().rev() {
+            if is_candidate(self, unknown) {
+                match integrate(&mut self.core, unknown) {
+                    Ok(draw) => self.draws.push(draw),
+                    Err(reason) => _ = self.declined.insert(unknown.id, reason),
+                }
             }
         }
     }
 
     fn integrate_gaussian(&mut self) {
-        let mut candidates = self.free();
+        let mut candidates = self.open_to(Rule::Collapse);
+        candidates.retain(|unknown| self.choices.allows(unknown, Rule::GaussianBlock));
         let block = loop {
             let Some(block) = gaussian::Block::largest(&self.core, &candidates) else { return };
             let parent = |unknown: &Rc<Unknown<'g>>| {
@@ -126,14 +202,24 @@ impl<'a, 'g> Reduced<'a, 'g> {
             candidates.retain(|unknown| unknown.id != id);
             self.declined.insert(id, reason);
         };
-        if self.core.size() - block.size() > 4 * FEW_CONTINUOUS {
-            return;
-        }
-        // A small dense block is quicker to propose than to factorise.
-        let most_updates = if self.core.size() <= FEW_CONTINUOUS { 200 } else { 30_000 + 60 * block.size() };
-        let outcome = match self.choices.allows_gaussian {
-            true => block.integrate(&mut self.core, most_updates),
-            false => Err("their joint precision is singular, or too nearly so to factorise".into()),
+        // A small dense block is quicker to propose than to factorise, unless its prior has unknown scales.
+        let is_inside = |id: usize| block.unknowns.iter().any(|member| member.id == id);
+        let is_scale = |unknown: &Rc<Unknown<'g>>| {
+            !is_inside(unknown.id)
+                && self
+                    .core
+                    .holders(unknown)
+                    .iter()
+                    .any(|holder| holder.factor.prior_of.is_some_and(is_inside))
+        };
+        let most_updates = if self.core.size() <= FEW_CONTINUOUS && !self.core.unknowns.iter().any(is_scale) {
+            200
+        } else {
+            30_000 + 60 * block.size()
+        };
+        let outcome = match self.core.size() - block.size() > 4 * FEW_CONTINUOUS {
+            true => Err("too many unknowns would remain if it were integrated out".into()),
+            false => self.factorised(&block, most_updates),
         };
         match outcome {
             Ok(draw) => self.draws.push(draw),
@@ -141,6 +227,13 @@ impl<'a, 'g> Reduced<'a, 'g> {
                 self.declined.extend(block.unknowns.iter().map(|unknown| (unknown.id, reason.clone())))
             }
         }
+    }
+
+    fn factorised(&mut self, block: &gaussian::Block<'g>, most_updates: usize) -> Outcome<ExactDraw<'g>> {
+        if self.choices.distrusts_gaussian {
+            return Err(gaussian::SINGULAR.into());
+        }
+        block.integrate(&mut self.core, most_updates)
     }
 
     fn checkpoint(&self) -> (Posterior<'a, 'g>, usize) {

@@ -11,15 +11,23 @@ use std::rc::Rc;
 /// Marks an element that is not in a set.
 pub const OUTSIDE: usize = usize::MAX;
 
+/// The formulas for an unknown matrix are unrolled, and grow as the cube of its size.
+const MOST_MATRIX_SIZE: usize = 64;
+
 #[derive(Clone)]
 pub struct Posterior<'a, 'g> {
     pub bound: &'a Bound<'g>,
     pub store: &'a Store<'g>,
     pub unknowns: Vec<Rc<Unknown<'g>>>,
     pub factors: Vec<Factor<'g>>,
+    /// The unknowns that rules have taken out, whose slots hold nothing.
+    pub gone: Vec<Rc<Unknown<'g>>>,
+    /// The variables that may not be non-centred.
+    pub centred: Vec<usize>,
 }
 
 /// The elements of a variable that have one kind of support. Usually that is all of them.
+#[derive(Clone)]
 pub struct Unknown<'g> {
     pub id: usize,
     pub name: String,
@@ -86,7 +94,8 @@ impl PriorRows<'_> {
     /// Whether the prior is constant on an endless range.
     fn is_flat(&self) -> bool {
         let width = self.prior.high.bounds().high - self.prior.low.bounds().low;
-        !self.density.is_random() && !self.prior.is_normalised && width == f64::INFINITY
+        let is_alone = self.prior.measure.is_separable() && self.prior.location_scale.is_none();
+        is_alone && !self.density.is_random() && !self.prior.is_normalised && width == f64::INFINITY
     }
 }
 
@@ -110,9 +119,11 @@ impl<'g> Unknown<'g> {
 impl<'a, 'g> Posterior<'a, 'g> {
     pub fn new(bound: &'a Bound<'g>) -> Result<Self> {
         let (mut unknowns, mut factors) = (Vec::<Unknown>::new(), Vec::new());
+        let mut latest = vec![None; bound.layouts.len()];
         for (number, piece) in bound.pieces.iter().enumerate() {
             let (statement, rows) = (&piece.statement, piece.runs.len());
-            let mut prior_of = None;
+            let mut prior_of =
+                if let Role::Share { variable } = statement.role { latest[variable] } else { None };
             if let Role::Unknown { variable, ref prior, .. } = statement.role {
                 let (measure, space) = (prior.measure, Space::of(prior));
                 let is_alike = |other: &Unknown| {
@@ -133,6 +144,7 @@ impl<'a, 'g> Posterior<'a, 'g> {
                         positions: Vec::new(),
                     });
                 }
+                latest[variable] = prior_of;
                 let positions = bound.store.values(piece.position);
                 unknowns[id].positions.extend((0..rows).map(|row| positions.position(row)));
                 unknowns[id].priors.push(PriorRows {
@@ -166,13 +178,13 @@ impl<'a, 'g> Posterior<'a, 'g> {
                 unknowns[id].name = bound.name(variable, first) + &rest;
             }
         }
-        let posterior = Self {
-            bound,
-            store: &bound.store,
-            unknowns: unknowns.into_iter().map(Rc::new).collect(),
-            factors,
-        };
-        posterior.refuse_unconstrained().map(|()| posterior)
+        let unknowns = unknowns.into_iter().map(Rc::new).collect();
+        let mut posterior =
+            Self { bound, store: &bound.store, unknowns, factors, gone: Vec::new(), centred: Vec::new() };
+        posterior.refuse_unconstrained()?;
+        posterior.refuse_large_matrices()?;
+        super::rules::zero_sum::restate(&mut posterior);
+        Ok(posterior)
     }
 
     /// Refuses an element with a flat prior that nothing else holds.
@@ -198,6 +210,39 @@ impl<'a, 'g> Posterior<'a, 'g> {
             }
         }
         Ok(())
+    }
+
+    fn refuse_large_matrices(&self) -> Result<()> {
+        for unknown in self
+            .unknowns
+            .iter()
+            .filter(|unknown| matches!(unknown.measure, Measure::Covariance | Measure::Correlation))
+        {
+            if let Some((size, _)) = self.matrices(unknown).pop().filter(|&(size, _)| size > MOST_MATRIX_SIZE)
+            {
+                let statement =
+                    self.bound.model.definitions(unknown.variable).next().map_or("", |(_, s)| &s.text).into();
+                let message = format!(
+                    "{} has {size} rows, and the limit for an unknown matrix is {MOST_MATRIX_SIZE}",
+                    unknown.name
+                );
+                return Err(Error::Data { problem: crate::error::Problem::TooLarge, message, statement });
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether an unknown is a variable's own elements, and not a change of them.
+    pub fn is_as_written(&self, unknown: &Unknown<'g>) -> bool {
+        self.bound.layouts[unknown.variable].unknowns == unknown.region
+    }
+
+    pub fn element_name(&self, unknown: &Unknown<'g>, position: usize) -> String {
+        if self.is_as_written(unknown) {
+            self.bound.name(unknown.variable, position)
+        } else {
+            unknown.name.clone()
+        }
     }
 
     /// The names of the variables that have an improper prior.
@@ -239,25 +284,19 @@ impl<'a, 'g> Posterior<'a, 'g> {
 
     /// Whether a read is sure to find a value: none that it may land on has been integrated out.
     pub fn can_read(&self, region: Region, read: Expr<'g>) -> bool {
-        let Some(layout) = self.bound.layouts.iter().find(|layout| layout.unknowns == region) else {
-            return true;
-        };
-        let present = self
-            .unknowns
-            .iter()
-            .filter(|unknown| unknown.region == region)
-            .flat_map(|unknown| unknown.positions.iter().copied());
-        let places = self.places(region, &present.collect::<Vec<_>>());
-        if read.arg(0).is_random() {
-            let is_drawn = |statement: u32| {
-                matches!(self.bound.model.statements[statement as usize].role, Role::Unknown { .. })
+        let upstream = self.store.upstream([region]);
+        self.gone.iter().all(|gone| {
+            let misses = || {
+                let places = self.places(region, &gone.positions);
+                !read.arg(0).is_random()
+                    && self
+                        .store
+                        .values(read.arg(0))
+                        .iter()
+                        .all(|position| places[position as usize] == OUTSIDE)
             };
-            return places
-                .iter()
-                .zip(&layout.definers)
-                .all(|(&place, definer)| place != OUTSIDE || !definer.is_some_and(|(s, _)| is_drawn(s)));
-        }
-        self.store.values(read.arg(0)).iter().all(|position| places[position as usize] != OUTSIDE)
+            !upstream.contains(&gone.region) && (gone.region != region || misses())
+        })
     }
 
     /// The name of a continuous unknown, outside `except`, whose prior reads this one. Integrating
@@ -317,6 +356,7 @@ impl<'a, 'g> Posterior<'a, 'g> {
     /// Takes unknowns out, and puts `new` in place of the factors with these numbers.
     pub fn eliminate(&mut self, unknowns: &[Rc<Unknown<'g>>], old: &[usize], new: Vec<Factor<'g>>) {
         self.unknowns.retain(|kept| unknowns.iter().all(|gone| gone.id != kept.id));
+        self.gone.extend_from_slice(unknowns);
         let kept = self
             .factors
             .iter()
@@ -324,6 +364,23 @@ impl<'a, 'g> Posterior<'a, 'g> {
             .filter(|(number, _)| !old.contains(number))
             .map(|(_, &factor)| factor);
         self.factors = kept.chain(new).filter(|factor| factor.rows > 0 && !factor.density.is(0.0)).collect();
+    }
+
+    /// The matrices of an unknown, grouped by size: each size, and where each matrix begins.
+    pub fn matrices(&self, unknown: &Unknown<'g>) -> Vec<(usize, Vec<usize>)> {
+        let shape = &self.bound.layouts[unknown.variable].shape;
+        let (depth, places) = (shape.rank() - 2, self.places(unknown.region, &unknown.positions));
+        let mut by_size = std::collections::BTreeMap::<usize, Vec<usize>>::new();
+        for rows in (0..shape.count(depth))
+            .map(|matrix| shape.children(depth, matrix))
+            .filter(|rows| !rows.is_empty())
+        {
+            let first = shape.children(depth + 1, rows.start);
+            if first.clone().last().is_some_and(|corner| places[corner] != OUTSIDE) {
+                by_size.entry(rows.len()).or_default().push(first.start);
+            }
+        }
+        by_size.into_iter().collect()
     }
 
     /// The simplexes of an unknown, grouped by length: for each length, the positions of each part.

@@ -39,6 +39,14 @@ pub enum Method {
     SummedOut,
     /// Drawn from its full conditional, by trying each of its values.
     DiscreteGibbs,
+    /// Labels drawn one by one, with their Dirichlet probabilities integrated out.
+    CollapsedGibbs,
+    /// The imputation step of a data augmentation, which draws latent variables that the model does not name.
+    Imputation,
+    /// Its posterior step: an exact draw, given what was imputed.
+    Augmented,
+    /// A random walk of a scale, with its effects stretched to match.
+    Rescale,
     /// Slice sampling, an element at a time.
     Slice,
     /// Adaptive random-walk Metropolis-Hastings, an element at a time.
@@ -59,6 +67,10 @@ impl fmt::Display for Method {
             Self::Collapsed => "integrated out, then drawn by conjugate Gibbs",
             Self::SummedOut => "summed out, then drawn by discrete Gibbs",
             Self::DiscreteGibbs => "discrete Gibbs",
+            Self::CollapsedGibbs => "collapsed Gibbs",
+            Self::Imputation => "imputation",
+            Self::Augmented => "Gibbs with data augmentation",
+            Self::Rescale => "a random walk, with the effects that it scales",
             Self::Slice => "slice sampling",
             Self::RandomWalk => "adaptive random-walk Metropolis-Hastings",
             Self::BlockRandomWalk => "adaptive block random-walk Metropolis-Hastings",

@@ -15,6 +15,8 @@ use rand::SeedableRng;
 const GOOD_ENOUGH: f64 = 12.0;
 /// A fitted proposal that needs more than this may be hiding part of the posterior.
 const UNTRUSTWORTHY: f64 = 40.0;
+/// The steps for an effective draw that NUTS is assumed to take, until that is measured.
+const USUAL_NUTS: f64 = 3.0;
 /// A kept draw is worth at least about the reciprocal of this.
 const STEPS_FOR_A_DRAW: f64 = 3.0;
 const MOST_STEPS_PER_DRAW: f64 = 50.0;
@@ -39,6 +41,8 @@ pub struct Job<'a> {
 pub struct Report {
     pub sweep: usize,
     pub steps_per_draw: usize,
+    /// Each sweep that was tried, and its work for an effective draw.
+    pub trials: Vec<(usize, f64)>,
     pub transitions: Vec<Transition>,
     pub faults: Vec<bool>,
     /// Whether the exact draws were free of serious rounding, in the chain's last state.
@@ -51,6 +55,8 @@ struct Candidate<'a> {
     updates: Vec<Update<'a>>,
     is_alone: bool,
     workspace: Workspace,
+    warmup: usize,
+    is_measured: bool,
     /// The sweeps for an effective draw, and the work of a sweep.
     time: f64,
     work: f64,
@@ -60,22 +66,26 @@ impl<'a> Job<'a> {
     /// Fills `columns`, one for each recorded slot.
     pub fn run(&self, start: &[f64], mut rng: Rng, columns: &mut [&mut [f64]]) -> Report {
         let mut best = self.warm_up(0, start, &mut rng);
-        for number in 1..self.sweeps.len() {
-            if best.time <= GOOD_ENOUGH {
-                break;
-            }
+        let mut trials = Vec::new();
+        for (number, sweep) in self.sweeps.iter().enumerate().skip(1) {
             let is_trusted = best.time <= UNTRUSTWORTHY || best.updates[0].autocorrelation_time().is_none();
-            let next = self.warm_up(number, &best.workspace.memory.state()[..start.len()], &mut rng);
-            // Sweeps that cannot be thinned enough give too few effective draws, however quickly.
-            let cost = |c: &Candidate| {
-                c.time * c.work * (c.time / (STEPS_FOR_A_DRAW * MOST_STEPS_PER_DRAW)).max(1.0).powi(2)
-            };
-            if !is_trusted || cost(&next) < cost(&best) {
+            // Mixing well does not settle it where imputing makes one of the two sweeps costly.
+            let is_settled =
+                best.time <= GOOD_ENOUGH && !sweep.is_augmented && !self.sweeps[best.number].is_augmented;
+            if is_settled || (is_trusted && best.cost() <= sweep.promise) {
+                continue;
+            }
+            self.measure(&mut best, &mut rng);
+            let mut next = self.warm_up(number, &best.workspace.memory.state()[..start.len()], &mut rng);
+            self.measure(&mut next, &mut rng);
+            trials.extend(trials.is_empty().then(|| (best.number, best.cost())));
+            trials.push((number, next.cost()));
+            if !is_trusted || next.cost() < best.cost() {
                 best = next;
             }
         }
         self.meter.advance(self.draws / 4);
-        self.draw(best, &mut rng, columns)
+        Report { trials, ..self.draw(best, &mut rng, columns) }
     }
 
     fn warm_up(&self, number: usize, state: &[f64], rng: &mut Rng) -> Candidate<'a> {
@@ -89,28 +99,38 @@ impl<'a> Job<'a> {
             .map(|planned| Update::start(planned, &sweep.moves, &mut workspace, rng))
             .collect();
         let total = self.warmup.or(updates.iter().map(Update::warmup).max()).unwrap_or(0);
-        let known = updates.first().map_or(Some(1.0), Update::autocorrelation_time);
         let mut candidate = Candidate {
             number,
             updates,
             is_alone: sweep.is_alone,
             workspace,
-            time: known.unwrap_or(1.0),
+            warmup: total,
+            time: USUAL_NUTS,
             work: 0.0,
+            is_measured: false,
         };
+        let (last, mut before) = (total.div_ceil(5), 0.0);
         for done in 1..=total {
+            before = if done + last == total + 1 { candidate.workspace.work } else { before };
             candidate.sweep(Some(Progress { done, total }), rng);
         }
-
+        candidate.settle();
+        candidate.work = (candidate.workspace.work - before) / last.max(1) as f64;
         // Without a rival, NUTS alone needs no trial: it lengthens its own steps to suit.
-        let is_self_pacing = sweep.is_nuts_alone && self.sweeps.len() == 1;
-        let length = if known.is_some() {
-            BATCH
-        } else if is_self_pacing {
-            0
-        } else {
-            256.min(total)
-        };
+        if !sweep.is_nuts_alone {
+            self.measure(&mut candidate, rng);
+        }
+        candidate
+    }
+
+    /// Finds a sweep's autocorrelation time and its work, with its tuning fixed.
+    fn measure(&self, candidate: &mut Candidate, rng: &mut Rng) {
+        if std::mem::replace(&mut candidate.is_measured, true) {
+            return;
+        }
+        let sweep = &self.sweeps[candidate.number];
+        let known = candidate.updates.first().map_or(Some(1.0), Update::autocorrelation_time);
+        let length = if known.is_some() { BATCH } else { 256.min(candidate.warmup) };
         let (before, mut trace) = (candidate.workspace.work, Vec::new());
         let mut count = 0;
         for goal in [length, 4 * length, 16 * length] {
@@ -129,7 +149,6 @@ impl<'a> Job<'a> {
         }
         candidate.settle();
         candidate.work = (candidate.workspace.work - before) / count.max(1) as f64;
-        candidate
     }
 
     fn draw(&self, mut chosen: Candidate, rng: &mut Rng, columns: &mut [&mut [f64]]) -> Report {
@@ -171,6 +190,7 @@ impl<'a> Job<'a> {
             .flat_map(|slots| chosen.workspace.memory.slots(slots))
             .all(|&holds| holds == 1.0);
         Report {
+            trials: Vec::new(),
             sweep: chosen.number,
             steps_per_draw,
             transitions,
@@ -181,6 +201,12 @@ impl<'a> Job<'a> {
 }
 
 impl Candidate<'_> {
+    /// The work for an effective draw. A sweep that cannot be thinned enough gives too few, however
+    /// quickly, and is charged for that.
+    fn cost(&self) -> f64 {
+        self.time * self.work * (self.time / (STEPS_FOR_A_DRAW * MOST_STEPS_PER_DRAW)).max(1.0).powi(2)
+    }
+
     #[inline]
     fn sweep(&mut self, tuning: Option<Progress>, rng: &mut Rng) -> Transition {
         combined(

@@ -5,6 +5,7 @@ use super::target::{Evaluator, Workspace};
 use crate::bind::Bound;
 use crate::data::Table;
 use crate::error::{Error, Result};
+use crate::model::Erased;
 use crate::plan::coordinates::Coordinates;
 use crate::plan::posterior::{Posterior, Unknown};
 use crate::plan::rules::conjugate;
@@ -38,14 +39,15 @@ fn agree(what: impl Fn() -> String, got: f64, wanted: f64, allowance: f64) -> Re
 }
 
 impl Reference<'_> {
-    pub fn check(&self, encoded: &[u8], tables: &[Table], seed: u64) -> Result<()> {
+    pub fn check(&self, model: &Erased, seed: u64) -> Result<()> {
         let (graph, choices, rng) = (Graph::default(), Choices::default(), &mut Rng::seed_from_u64(seed));
-        let bound = Bound::new(&graph, encoded, tables)?;
+        let bound = Bound::new(&graph, model)?;
         let posterior = Posterior::new(&bound)?;
         for state in check_density(&posterior, Some(self), rng)? {
             posterior
                 .unknowns
                 .iter()
+                .filter(|unknown| posterior.is_as_written(unknown))
                 .try_for_each(|unknown| self.check_conditionals(&posterior, unknown, &state, rng))?;
         }
         check_density(&Reduced::new(posterior, &choices)?.core, None, rng).map(drop)
@@ -65,7 +67,7 @@ impl Reference<'_> {
         for &position in unknown.positions.iter().step_by(unknown.len().div_ceil(ELEMENTS)) {
             let generated =
                 (self.coefficients)(&values, unknown.variable, &shape.index(shape.rank(), position));
-            claims.extend(generated.map(|claim| ("generated", position, claim)));
+            claims.extend(generated.map(|claim| ("generated", position, claim, false)));
         }
         for set in conjugate::conditionals(posterior, unknown).unwrap_or_default() {
             let regions =
@@ -80,12 +82,13 @@ impl Reference<'_> {
                     "vectorised",
                     position,
                     (set.kernel, regions.map(|region| workspace.memory.slots(&store.slots(region))[row])),
+                    set.ends.is_some(),
                 ));
             }
         }
 
         let before = (self.ln_density)(&values);
-        for (source, position, (kernel, coefficients)) in claims {
+        for (source, position, (kernel, coefficients), is_truncated) in claims {
             let old = values[unknown.variable].values[position];
             let new = old * rng.random_range(0.5..0.9);
             let change = |statistic| match statistic {
@@ -98,6 +101,9 @@ impl Reference<'_> {
             values[unknown.variable].values[position] = new;
             let after = (self.ln_density)(&values);
             values[unknown.variable].values[position] = old;
+            if is_truncated && after == f64::NEG_INFINITY {
+                continue;
+            }
             let what = || {
                 format!(
                     "a change in the {source} {kernel} conditional of {}",
@@ -129,8 +135,16 @@ fn check_density(
         posterior.unknowns.iter().filter(|unknown| !unknown.is_discrete()).cloned().collect();
     let coordinates = Coordinates::joint(posterior, &continuous);
     let density = posterior.joint_density(&continuous, &coordinates, true);
-    let states: Vec<_> =
-        (0..POINTS).map(|_| Starter::new(posterior, &density, &[]).find(rng)).collect::<Result<_>>()?;
+    // Elements that sum to zero are derived from the unknowns.
+    let regions: Vec<_> = bound.layouts.iter().map(|layout| layout.unknowns).collect();
+    let completion = Request { regions: &regions, ..Request::default() }.compile(store);
+    let start = |_| {
+        let state = Starter::new(posterior, &density, &[]).find(rng)?;
+        let mut workspace = Workspace::new(&state, state.len(), BATCH, 0, Rng::from_rng(rng));
+        workspace.run(&completion);
+        Ok(workspace.memory.state()[..state.len()].to_vec())
+    };
+    let states: Vec<_> = (0..POINTS).map(start).collect::<Result<_>>()?;
     for state in &states {
         let mut workspace = Workspace::new(state, state.len(), BATCH, 0, Rng::from_rng(rng));
         workspace.batch.broadcast(&workspace.memory, &(0..state.len()));
@@ -180,13 +194,12 @@ fn check_density(
             }
             x[k] = centre;
             let (region, position) = coordinates.elements[k];
-            let variable = bound
-                .layouts
+            let unknown = continuous
                 .iter()
-                .position(|layout| layout.unknowns == region)
-                .expect("a variable owns the region");
+                .find(|unknown| unknown.region == region)
+                .expect("an unknown owns the region");
             agree(
-                || format!("the derivative in {}", bound.name(variable, position)),
+                || format!("the derivative in {}", posterior.element_name(unknown, position)),
                 gradient[k],
                 nearest.1,
                 nearest.2,

@@ -7,13 +7,13 @@ use crate::bind::Bound;
 use crate::data::{Array, Table};
 use crate::error::{Error, Result};
 use crate::fit::{Fit, Recording, Results};
-use crate::model::{Handle, Model};
+use crate::model::{Erased, Handle, Model};
 use crate::plan::posterior::Posterior;
 use crate::plan::report::Plan;
 use crate::plan::{Choices, Reduced, Sweep};
 use crate::store::Region;
 use crate::tape::Rng;
-use crate::update::Choice;
+use crate::update::{Choice, Rule};
 use mcmc_core::expr::Graph;
 use rand::{SeedableRng, TryRng};
 use std::sync::Mutex;
@@ -107,9 +107,21 @@ impl<'m, M: Model> Sampler<'m, M> {
         self
     }
 
-    /// Moves an unknown by this update, whatever the planner would have chosen.
+    /// Moves an unknown by this update or [`Rule`], whatever the planner would have chosen.
     pub fn update<T>(mut self, unknown: Handle<M, T>, update: impl Into<Choice>) -> Self {
-        self.settings.choices.updates.insert(unknown.number(), update.into());
+        self.settings.choices.updates.insert(unknown.number(), update.into().canonical());
+        self
+    }
+
+    /// Keeps the planner from using a rule on an unknown.
+    pub fn forbid<T>(mut self, unknown: Handle<M, T>, rule: Rule) -> Self {
+        self.settings.choices.forbidden.push((Some(unknown.number()), rule));
+        self
+    }
+
+    /// Keeps the planner from using these rules, but where [`update`](Self::update) asks for one.
+    pub fn without(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
+        self.settings.choices.forbidden.extend(rules.into_iter().map(|rule| (None, rule)));
         self
     }
 
@@ -119,7 +131,7 @@ impl<'m, M: Model> Sampler<'m, M> {
     /// If the model cannot have produced the data, the posterior is plainly improper, no starting
     /// point can be found, or a setting cannot be met.
     pub fn run(self) -> Result<Fit<M>> {
-        self.settings.run(M::GRAPH, &self.model.tables()).map(Fit::new)
+        self.settings.run(&Erased::of(self.model)).map(Fit::new)
     }
 
     /// Checks the fast code against the generated [`log_density`](Model::log_density), on this
@@ -135,7 +147,7 @@ impl<'m, M: Model> Sampler<'m, M> {
                 self.model.coefficients(variable, index, &M::point(values))
             },
         };
-        reference.check(M::GRAPH, &self.model.tables(), self.settings.seed.unwrap_or(0))
+        reference.check(&Erased::of(self.model), self.settings.seed.unwrap_or(0))
     }
 }
 
@@ -155,7 +167,7 @@ impl Settings {
         complaint.map_or(Ok(()), |complaint| Err(Error::Setting(complaint)))
     }
 
-    fn run(&self, encoded: &[u8], tables: &[Table]) -> Result<Results> {
+    fn run(&self, model: &Erased) -> Result<Results> {
         self.validate()?;
         let random_seed = || {
             rand::rngs::SysRng
@@ -164,7 +176,7 @@ impl Settings {
         };
         let seed = self.seed.map_or_else(random_seed, Ok)?;
         let graph = Graph::default();
-        let bound = Bound::new(&graph, encoded, tables)?;
+        let bound = Bound::new(&graph, model)?;
         let is_recorded = |variable: usize| {
             bound.model.variables[variable].is_recorded || self.also_recorded.contains(&variable)
         };
@@ -181,7 +193,7 @@ impl Settings {
         let (sweeps, reports) = match attempt(&self.choices) {
             Ok((sweeps, reports)) if reports.iter().all(|report| report.is_accurate) => (sweeps, reports),
             Ok(_) | Err(Error::NoStart { .. }) => {
-                attempt(&Choices { allows_gaussian: false, ..self.choices.clone() })?
+                attempt(&Choices { distrusts_gaussian: true, ..self.choices.clone() })?
             }
             Err(error) => return Err(error),
         };
@@ -317,6 +329,14 @@ fn plan(sweeps: &[Sweep], reports: &[Report]) -> Plan {
         .iter_mut()
         .filter(|step| step.chains.len() == reports.len())
         .for_each(|step| step.chains.clear());
+    if let [_, _, ..] = reports[0].trials[..] {
+        let each =
+            reports[0].trials.iter().map(|&(number, cost)| format!("{cost:.1e} by {}", sweeps[number].title));
+        plan.notes.push(format!(
+            "Counted work for an effective draw, in chain 1's warm-up: {}",
+            each.collect::<Vec<_>>().join("; ")
+        ));
+    }
     let sweeps: Vec<usize> = reports.iter().map(|report| report.steps_per_draw).collect();
     if sweeps.iter().any(|&count| count > 1) {
         plan.notes.push(format!("Sweeps for each kept draw, by chain: {sweeps:?}"));

@@ -219,7 +219,7 @@ impl<'a, 'g> Starter<'a, 'g> {
         for piece in &bound.pieces {
             let Role::Unknown { variable, ref prior, .. } = piece.statement.role else { continue };
             let layout = &bound.layouts[variable];
-            if self.posterior.unknowns.iter().any(|unknown| unknown.variable == variable) {
+            if self.posterior.gone.iter().all(|unknown| unknown.region != layout.unknowns) {
                 continue;
             }
             let [low, high, positions] =
@@ -228,16 +228,18 @@ impl<'a, 'g> Starter<'a, 'g> {
                 let low = low.at(row).max(high.at(row).min(0.0) - 1.0);
                 state[store.slots(layout.unknowns).start + positions.position(row)] = match prior.measure {
                     Measure::Counting => low,
-                    Measure::Continuous => low + (high.at(row) - low).min(2.0) * rng.random_range(0.1..0.9),
+
                     Measure::Simplex => {
                         let depth = layout.shape.rank() - 1;
                         let simplex = layout.shape.parent(depth, positions.position(row));
                         1.0 / layout.shape.children(depth, simplex).len() as f64
                     }
+                    _ => low + (high.at(row) - low).min(2.0) * rng.random_range(0.1..0.9),
                 };
             }
         }
-        let regions: Vec<_> = bound.layouts.iter().map(|layout| layout.lets).collect();
+        let roots: Vec<_> = checks.iter().flat_map(|(_, check)| [check.holds, check.subject.1]).collect();
+        let regions: Vec<_> = store.reads(&roots).into_iter().map(|(region, _)| region).collect();
         let mut workspace = Workspace::new(&state, state.len(), LANES, 0, Rng::from_rng(rng));
         workspace.run(&crate::tape::Request { regions: &regions, ..Default::default() }.compile(store));
         for (piece, check) in checks {

@@ -9,7 +9,9 @@ use crate::update::independence::IndependenceKernel;
 use crate::update::nuts::NutsKernel;
 use crate::update::random_walk::{BlockWalk, SiteWalk};
 use crate::update::slice::SliceKernel;
-use crate::update::{Choice, Kernel, Progress, SiteKernel, Transition};
+use crate::update::topics::TopicKernel;
+use crate::update::{Choice, Kernel, Progress, RandomWalk, SiteKernel, Transition};
+use rustc_hash::FxHashSet;
 
 /// The sweeps of warm-up for updates that have little to tune.
 const BURN_IN: usize = 200;
@@ -17,7 +19,9 @@ const BURN_IN: usize = 200;
 pub enum Update<'a> {
     Exact(&'a Program),
     Joint(Cursor<'a>, Box<dyn Kernel>),
-    Separate(Cursor<'a>, Box<dyn SiteKernel>),
+    /// With the coordinates that move, if not all do.
+    Separate(Cursor<'a>, Box<dyn SiteKernel>, Option<&'a [usize]>),
+    Topics(&'a Program, TopicKernel<'a>, f64),
 }
 
 /// Where a chain is in the coordinates of a density.
@@ -31,10 +35,10 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     fn new(density: &'a Density, sweep: &[Move], workspace: &mut Workspace) -> Self {
-        let meets =
-            |a: &Density, b: &Density| b.elements.first().is_some_and(|slot| a.elements.contains(slot));
-        let others = sweep.iter().filter_map(Move::density).filter(|&other| !std::ptr::eq(other, density));
-        let is_shared = others.into_iter().any(|other| meets(density, other) || meets(other, density));
+        let own: FxHashSet<_> = density.elements.iter().collect();
+        let mut others =
+            sweep.iter().filter_map(Move::density).filter(|&other| !std::ptr::eq(other, density));
+        let is_shared = others.any(|other| other.elements.iter().any(|slot| own.contains(slot)));
         let x = workspace.memory.slots(&density.position).to_vec();
         let mut cursor =
             Self { density, x, measured: Vec::new(), goes_stale: density.is_anchored || is_shared };
@@ -61,6 +65,17 @@ impl<'a> Update<'a> {
     pub fn start(planned: &'a Move, sweep: &[Move], workspace: &mut Workspace, rng: &mut Rng) -> Self {
         match planned {
             Move::Exact(program) => Self::Exact(program),
+            Move::Impute(program) => {
+                // The updates after it start from what it draws.
+                workspace.run(program);
+                Self::Exact(program)
+            }
+            Move::Topics(both) => Self::Topics(&both.0, TopicKernel::new(&both.1), both.1.work()),
+            Move::Rescale(density) => {
+                let kernel = SiteWalk::new(density.position.len(), RandomWalk::default());
+                let cursor = Cursor { goes_stale: true, ..Cursor::new(density, sweep, workspace) };
+                Self::Separate(cursor, Box::new(kernel), Some(&density.scales))
+            }
             Move::Joint(density, choice) => {
                 let size = density.position.len();
                 let mut kernel: Box<dyn Kernel> = match *choice {
@@ -81,11 +96,12 @@ impl<'a> Update<'a> {
                     Choice::Slice(settings) => Box::new(SliceKernel::new(sites, settings)),
                     other => unreachable!("{other:?} does not move elements alone"),
                 };
-                Self::Separate(Cursor::new(density, sweep, workspace), kernel)
+                Self::Separate(Cursor::new(density, sweep, workspace), kernel, None)
             }
             Move::Enumerate(density, low, count) => Self::Separate(
                 Cursor::new(density, sweep, workspace),
                 Box::new(Enumerate::new(density.value.len(), *low, *count)),
+                None,
             ),
         }
     }
@@ -128,20 +144,27 @@ impl<'a> Update<'a> {
                 }
                 transition
             }
-            Self::Separate(cursor, kernel) => {
+            Self::Topics(program, kernel, work) => {
+                workspace.run(program);
+                workspace.work += *work;
+                kernel.step(workspace.memory.state_mut(), rng);
+                1.0.into()
+            }
+            Self::Separate(cursor, kernel, chosen) => {
                 cursor.catch_up(workspace);
                 let (mut target, x) = cursor.on(workspace);
                 let together = target.density.value.len();
                 let mut acceptance = 0.0;
                 target.place(x);
-                for first in (0..x.len()).step_by(together) {
+                let count = chosen.map_or(x.len() / together, <[usize]>::len);
+                for first in (0..count).map(|k| chosen.map_or(k * together, |chosen| chosen[k])) {
                     let sites = first..first + together;
                     acceptance += kernel.step(&mut target, sites.clone(), &mut x[sites.clone()], tuning, rng);
                     target.workspace.memory.slots_mut(&target.density.position)[sites.clone()]
                         .copy_from_slice(&x[sites]);
                 }
                 target.commit(x);
-                (acceptance * together as f64 / x.len() as f64).into()
+                (acceptance / count.max(1) as f64).into()
             }
         }
     }

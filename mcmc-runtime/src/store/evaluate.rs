@@ -85,6 +85,12 @@ impl<'g> Store<'g> {
         }
     }
 
+    /// A function of some expressions of data, in each row.
+    pub fn by_rows(&self, args: &[Expr<'g>], function: impl FnMut(&[f64]) -> f64) -> Values {
+        let values: Vec<_> = args.iter().map(|&arg| self.values(arg)).collect();
+        by_rows(&values.iter().collect::<Vec<_>>(), function)
+    }
+
     /// The values of any expression, in a state whose derived regions are up to date.
     pub fn values_at(&self, root: Expr<'g>, state: &[f64]) -> Values {
         let known = self.evaluated.borrow();
@@ -92,6 +98,7 @@ impl<'g> Store<'g> {
         let mut results: Vec<Values> = Vec::with_capacity(nodes.len());
         for node in &nodes {
             let arg = |k: usize| &results[nodes.partition_point(|&other| other < node.arg(k))];
+            let all = || (0..node.args().len()).map(arg).collect::<Vec<_>>();
             let index = |table: &[f64]| {
                 arg(0).map(|position| {
                     table.get(position as usize).filter(|_| position >= 0.0).map_or(f64::NAN, |v| *v)
@@ -107,7 +114,13 @@ impl<'g> Store<'g> {
                 Op::Sum => {
                     (1..node.args().len()).fold(arg(0).clone(), |total, k| total.zip(arg(k), |a, b| a + b))
                 }
-                op => by_rows(op, &(0..node.args().len()).map(arg).collect::<Vec<_>>()),
+                Op::External(site) => {
+                    let (site, memo) = (self.site(site), &mut Default::default());
+                    by_rows(&all(), |inputs| site.read(inputs, memo, false))
+                }
+                op => by_rows(&all(), |args| {
+                    op.apply(args).expect("bound expressions hold only plain operations")
+                }),
             });
             results.push(values);
         }
@@ -115,12 +128,12 @@ impl<'g> Store<'g> {
     }
 }
 
-fn by_rows(op: Op, args: &[&Values]) -> Values {
+fn by_rows(args: &[&Values], mut function: impl FnMut(&[f64]) -> f64) -> Values {
     let mut scalars = Vec::with_capacity(args.len());
     let mut at = |row: usize| {
         scalars.clear();
         scalars.extend(args.iter().map(|values| values.at(row)));
-        op.apply(&scalars).expect("bound expressions hold only plain operations")
+        function(&scalars)
     };
     let length = |values: &&Values| match values {
         Values::Each(each) => Some(each.len()),

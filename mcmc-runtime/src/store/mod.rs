@@ -5,19 +5,23 @@
 //! holds unknowns, or is derived from other regions by [`Batch`]es.
 
 mod evaluate;
+mod formulas;
 mod monomial;
 mod squares;
 mod total;
 
 pub use evaluate::Values;
+pub use formulas::Formulas;
 pub use monomial::monomials;
 pub use total::Term;
 
-use mcmc_core::expr::{Expr, Graph, Interval, Op, reachable_through};
+use crate::call::{Argument, Function, Site};
+use mcmc_core::expr::{Callee, Decomposition, Expr, Graph, Interval, Op, reachable_through};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 /// The number of a region.
 pub type Region = u32;
@@ -29,6 +33,18 @@ pub struct Batch<'g> {
     /// Whether values are added to what is there, which starts at zero.
     pub adds: bool,
     pub writes: Vec<Write<'g>>,
+    /// If there is one, the only write stands for it: that reads the first slot of its input, and
+    /// names the first of its output.
+    pub dense: Option<Dense>,
+}
+
+/// A step in the decomposition of a square matrix.
+#[derive(Clone, Copy)]
+pub struct Dense {
+    pub step: Decomposition,
+    pub size: usize,
+    /// Whether it passes derivatives back instead.
+    pub is_backward: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -40,7 +56,11 @@ pub struct Write<'g> {
 
 impl<'g> Batch<'g> {
     pub fn set(rows: usize, region: Region, position: Expr<'g>, value: Expr<'g>) -> Self {
-        Self { rows, adds: false, writes: vec![Write { region, position, value }] }
+        Self::several(rows, false, vec![Write { region, position, value }])
+    }
+
+    pub fn several(rows: usize, adds: bool, writes: Vec<Write<'g>>) -> Self {
+        Self { rows, adds, writes, dense: None }
     }
 
     pub fn add(rows: usize, region: Region, position: Expr<'g>, value: Expr<'g>) -> Self {
@@ -82,12 +102,13 @@ pub struct Store<'g> {
     evaluated: RefCell<FxHashMap<Expr<'g>, Values>>,
     terms: RefCell<FxHashMap<(usize, Expr<'g>), Vec<Term<'g>>>>,
     regions: RefCell<Vec<RegionFacts<'g>>>,
+    sites: RefCell<Vec<Arc<Site>>>,
 }
 
 impl<'g> Store<'g> {
     pub fn new(graph: &'g Graph) -> Self {
-        let (columns, fingerprints, evaluated, terms, regions) = Default::default();
-        Self { graph, columns, fingerprints, evaluated, terms, regions }
+        let (columns, fingerprints, evaluated, terms, regions, sites) = Default::default();
+        Self { graph, columns, fingerprints, evaluated, terms, regions, sites }
     }
 
     pub fn constant(&self, value: f64) -> Expr<'g> {
@@ -156,6 +177,35 @@ impl<'g> Store<'g> {
         let region = self.region(rows, value.bounds());
         self.derive(region, [Batch::set(rows, region, self.positions(0..rows), value)]);
         region
+    }
+
+    /// A region that holds a decomposition of each matrix in another.
+    pub fn decomposed(&self, step: Decomposition, matrices: Region, size: usize) -> Region {
+        let region = self.region(self.slots(matrices).len(), Interval::ANYTHING);
+        let each = (0..self.slots(region).len()).step_by(size * size).map(|start| {
+            let start = self.constant(start as f64);
+            Batch {
+                dense: Some(Dense { step, size, is_backward: false }),
+                ..Batch::set(1, region, start, self.read(matrices, start))
+            }
+        });
+        self.derive(region, each);
+        region
+    }
+
+    /// The number of the site that calls a function in this way.
+    pub fn add_site(&self, callee: Callee, function: Function, arguments: Vec<Argument>) -> u32 {
+        let mut sites = self.sites.borrow_mut();
+        let known = sites.iter().position(|site| site.callee == callee && site.arguments == arguments);
+        known.unwrap_or_else(|| {
+            let number = sites.len();
+            sites.push(Arc::new(Site { number, callee, function, arguments }));
+            number
+        }) as u32
+    }
+
+    pub fn site(&self, number: u32) -> Arc<Site> {
+        self.sites.borrow()[number as usize].clone()
     }
 
     pub fn recipe(&self, region: Region) -> Option<Vec<Batch<'g>>> {

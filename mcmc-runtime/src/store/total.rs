@@ -17,7 +17,7 @@ pub struct Term<'g> {
 }
 
 /// Rows sorted into classes.
-pub(super) struct Classes {
+pub struct Classes {
     /// The class of each row that was given, in order.
     pub of: Vec<u32>,
     /// The first row of each class.
@@ -95,7 +95,7 @@ impl<'g> Store<'g> {
     }
 
     /// Sorts rows by the data that some expressions hold.
-    pub(super) fn classes(&self, exprs: &[Expr<'g>], rows: &[usize]) -> Classes {
+    pub fn classes(&self, exprs: &[Expr<'g>], rows: &[usize]) -> Classes {
         let nodes = reachable_through(exprs, |node| node.is_random() && node.varies_by_row());
         let data = nodes.into_iter().filter(|node| node.varies_by_row() && !node.is_random());
         let keys: Vec<Values> = data.map(|node| self.values(node)).collect();
@@ -174,7 +174,12 @@ impl<'g> Store<'g> {
     /// The term's value in each group, if no group has two of its rows.
     fn by_group(&self, groups: usize, term: Term<'g>) -> Option<Expr<'g>> {
         let is_sparse = term.value.is_random() && term.rows * 16 < groups;
-        if term.group.is_random() || term.rows > groups || is_sparse {
+        if is_sparse { None } else { self.placed(groups, term, 0.0) }
+    }
+
+    /// The same however few its rows are, with `otherwise` in the groups that have none.
+    pub fn placed(&self, groups: usize, term: Term<'g>, otherwise: f64) -> Option<Expr<'g>> {
+        if term.group.is_random() || term.rows > groups {
             return None;
         }
         let positions = self.values(term.group);
@@ -190,7 +195,7 @@ impl<'g> Store<'g> {
         Some(if is_in_order {
             term.value
         } else {
-            is_present.select(self.take(&[term.value], &rows)[0], 0.0)
+            is_present.select(self.take(&[term.value], &rows)[0], otherwise)
         })
     }
 }

@@ -1,8 +1,9 @@
 //! Assembles a program: what its results need, the results, and their gradient if that is asked for.
 
+use super::dense::Routine;
 use super::schedule::{Group, schedule};
-use super::{BATCH, LANES, Program, Step, stage};
-use crate::store::{Batch, Region, Store, Write};
+use super::{BATCH, LANES, Program, Stage, Step, stage};
+use crate::store::{Batch, Dense, Region, Store, Write};
 use mcmc_core::expr::{Expr, Op};
 
 /// The work of starting an instruction, against that of [`stage::Compiled::work`].
@@ -82,13 +83,16 @@ fn backwards<'g>(
         Op::Read(region) if active.contains(&region) => Some(region),
         _ => None,
     };
+    if let Some(dense) = batch.dense.filter(|_| region_of(batch.writes[0].value).is_some()) {
+        return Batch { dense: Some(Dense { is_backward: true, ..dense }), ..batch.clone() };
+    }
     let outputs: Vec<_> =
         batch.writes.iter().filter(|_| !active.is_empty()).map(|write| (write.value, seed(write))).collect();
     let writes =
         Expr::gradient(&outputs, |node| region_of(node).is_some()).into_iter().filter_map(|(read, value)| {
             Some(Write { region: store.adjoint(region_of(read)?), position: read.arg(0), value })
         });
-    Batch { rows: batch.rows, adds: true, writes: writes.collect() }
+    Batch::several(batch.rows, true, writes.collect())
 }
 
 struct Assembler<'a, 'g> {
@@ -137,6 +141,14 @@ impl<'g> Assembler<'_, 'g> {
         changing: &[Region],
         first_register: &mut usize,
     ) -> (usize, [f64; 2]) {
+        if let Some(dense) = batch.dense {
+            let routine = Routine::new(self.store, dense, &batch.writes[0]);
+            self.program.work += routine.work();
+            self.program.work_in_batch += routine.work();
+            self.program.footprint += dense.size.pow(2);
+            self.program.stages.push(Stage { dense: Some(routine), ..Stage::default() });
+            return (self.program.stages.len() - 1, [0.0; 2]);
+        }
         let compiled = stage::compile(self.store, batch, order, changing, *first_register);
         *first_register = compiled.registers;
         self.program.registers = self.program.registers.max(compiled.registers);

@@ -5,6 +5,7 @@ use super::{
     BATCH, Factor, Instruction, LANES, Lanes, Memory, Operation, Output, Place, Program, Register, Rng,
     Stage, Step, math, noise,
 };
+use crate::call::{Memo, Site};
 use fearless_simd::{Simd, dispatch};
 use mcmc_core::expr::{Binary, Noise};
 use std::cell::Cell;
@@ -25,9 +26,18 @@ impl Program {
         for slots in &self.cleared {
             state[slots.start * width..slots.end * width].fill(0.0);
         }
-        let mut machine = Machine { state, registers: Cell::from_mut(registers).as_slice_of_cells(), rng };
+        let mut machine = Machine {
+            state,
+            registers: Cell::from_mut(registers).as_slice_of_cells(),
+            rng,
+            memo: Memo::default(),
+        };
         dispatch!(level, simd => for step in &self.steps {
             let stage = &self.stages[step.stage];
+            if let Some(routine) = &stage.dense {
+                routine.run(machine.state, width);
+                continue;
+            }
             match width {
                 1 => machine.step_on_rows(simd, stage, step),
                 LANES => machine.step::<_, 1, true>(simd, stage, step.is_first, step.rows.clone()),
@@ -41,6 +51,7 @@ struct Machine<'a> {
     state: &'a mut [f64],
     registers: &'a [Cell<Lanes>],
     rng: &'a mut Rng,
+    memo: Memo,
 }
 
 impl Machine<'_> {
@@ -80,13 +91,14 @@ impl Machine<'_> {
         simd.vectorize(
             #[inline(always)]
             || {
-                let Self { state, registers, rng } = self;
+                let Self { state, registers, rng, memo } = self;
                 let mut block = Block::<S, N, IS_BATCH> {
                     simd,
                     stage,
                     state,
                     registers,
                     rng,
+                    memo,
                     row: rows.start,
                     lanes: N * LANES,
                 };
@@ -124,6 +136,7 @@ struct Block<'a, S: Simd, const N: usize, const IS_BATCH: bool> {
     state: &'a mut [f64],
     registers: &'a [Cell<Lanes>],
     rng: &'a mut Rng,
+    memo: &'a mut Memo,
     /// The row, or the first of the rows.
     row: usize,
     /// How many of the lanes hold a row.
@@ -208,6 +221,17 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
             }
             Operation::Choice(ref weights) => self.choose(weights),
             Operation::Noise(kind, ref inputs) => self.noise(kind, inputs),
+            Operation::External(ref site, ref inputs) => {
+                let mut lanes = [[0.0; LANES]; N];
+                call_out(
+                    site,
+                    inputs,
+                    self.registers,
+                    self.memo,
+                    &mut lanes.as_flattened_mut()[..self.lanes],
+                );
+                Pack::from_lanes(self.simd, &lanes)
+            }
             Operation::Lookup(table, position) => {
                 let (table, mut lanes) = (&self.stage.tables[table], self.get(position).to_lanes());
                 for lane in lanes.as_flattened_mut() {
@@ -231,14 +255,14 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
 
     #[inline(always)]
     fn noise(&mut self, kind: Noise, inputs: &[Register]) -> Pack<S, N> {
-        let (mut lanes, mut args) = ([[0.5; LANES]; N], [[[0.0; LANES]; N]; 2]);
+        let (mut lanes, mut args) = ([[0.5; LANES]; N], [[[0.0; LANES]; N]; 4]);
         for (arg, &input) in args.iter_mut().zip(inputs) {
             *arg = self.get(input).to_lanes();
         }
         noise::fill(
             kind,
             &mut lanes.as_flattened_mut()[..self.lanes],
-            [args[0].as_flattened(), args[1].as_flattened()],
+            args.each_ref().map(|arg| arg.as_flattened()),
             self.rng,
         );
         Pack::from_lanes(self.simd, &lanes)
@@ -356,6 +380,20 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
             }
             Place::Consecutive(_) => {}
         }
+    }
+}
+
+/// Calls a function for each lane, but only once for neighbours with the same inputs.
+#[inline(never)]
+fn call_out(site: &Site, inputs: &[Register], registers: &[Cell<Lanes>], memo: &mut Memo, out: &mut [f64]) {
+    let mut values = smallvec::SmallVec::<[f64; 16]>::from_elem(f64::NAN, inputs.len());
+    for k in 0..out.len() {
+        let mut is_same = true;
+        for (value, &input) in values.iter_mut().zip(inputs) {
+            let new = registers[input as usize * STRIDE + k / LANES].get().0[k % LANES];
+            is_same &= std::mem::replace(value, new) == new;
+        }
+        out[k] = if is_same { out[k - 1] } else { site.read(&values, memo, false) };
     }
 }
 

@@ -6,10 +6,11 @@
 //! batches. A gradient is just more stages, derived symbolically.
 
 mod compile;
+mod dense;
 mod execute;
 mod math;
 mod memory;
-mod noise;
+pub mod noise;
 mod pack;
 mod schedule;
 mod stage;
@@ -75,6 +76,8 @@ struct Stage {
     /// One after another. A column is known by where it starts.
     columns: Vec<Lanes>,
     tables: Vec<Vec<f64>>,
+    /// What it does in place of a tape.
+    dense: Option<dense::Routine>,
 }
 
 type Register = u32;
@@ -102,6 +105,7 @@ enum Operation {
     Choice(Vec<Register>),
     Incomplete(Incomplete, Option<u8>, Vec<Register>),
     Noise(Noise, Vec<Register>),
+    External(std::sync::Arc<crate::call::Site>, Vec<Register>),
 }
 
 /// One side of a product, which need not pass through a register.

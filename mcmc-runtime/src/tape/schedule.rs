@@ -1,6 +1,6 @@
 //! Orders the batches that derive regions, so that each slot is complete before it is read.
 
-use crate::store::{Batch, Region, Store};
+use crate::store::{Batch, Region, Store, Values};
 use std::collections::BTreeMap;
 
 /// Batches that run together.
@@ -73,9 +73,20 @@ fn levels<'g>(store: &Store<'g>, batches: &[Batch<'g>], regions: &[Region]) -> V
     let places = |(region, position): (Region, mcmc_core::expr::Expr<'g>)| {
         start_of(region).filter(|_| !position.is_random()).map(|start| (start, store.values(position)))
     };
+    // A dense batch touches a whole matrix from each place that it names.
+    let spread = |batch: &Batch, (start, positions): (usize, Values)| {
+        (0..batch.dense.map_or(1, |dense| dense.size.pow(2))).map(move |k| (start + k, positions.clone()))
+    };
     let written: Vec<Vec<_>> = batches
         .iter()
-        .map(|batch| batch.writes.iter().filter_map(|w| places((w.region, w.position))).collect())
+        .map(|batch| {
+            batch
+                .writes
+                .iter()
+                .filter_map(|w| places((w.region, w.position)))
+                .flat_map(|place| spread(batch, place))
+                .collect()
+        })
         .collect();
 
     let mut writers_left = vec![0u32; slots];
@@ -92,7 +103,7 @@ fn levels<'g>(store: &Store<'g>, batches: &[Batch<'g>], regions: &[Region]) -> V
             .reads(&batch.roots())
             .into_iter()
             .filter_map(|(region, read)| places((region, read.arg(0))));
-        for (start, positions) in reads {
+        for (start, positions) in reads.flat_map(|place| spread(batch, place)) {
             for (row, unmet) in unmet[number].iter_mut().enumerate() {
                 let slot = start + positions.position(row);
                 if writers_left[slot] > 0 {

@@ -224,6 +224,7 @@ impl<'g> Builder<'_, 'g> {
                 Operation::Choice(self.weights(logs, varies).0)
             }
             Op::Noise(kind, _) => Operation::Noise(kind, all(self)),
+            Op::External(site) => Operation::External(self.store.site(site), all(self)),
             op => unreachable!("{op:?} does not survive binding"),
         }
     }
@@ -343,9 +344,11 @@ impl Operation {
             }
             Self::Binary(_, a, b) | Self::Call(_, a, b) => [a, b].into_iter().for_each(visit),
             Self::Select(all) => all.iter_mut().for_each(visit),
-            Self::Largest(all) | Self::Choice(all) | Self::Incomplete(_, _, all) | Self::Noise(_, all) => {
-                all.iter_mut().for_each(visit)
-            }
+            Self::Largest(all)
+            | Self::Choice(all)
+            | Self::Incomplete(_, _, all)
+            | Self::Noise(_, all)
+            | Self::External(_, all) => all.iter_mut().for_each(visit),
             Self::Dot(products) => products.iter_mut().for_each(|product| product_inputs(product, visit)),
             Self::Constant(_) | Self::Column(_) | Self::Load(_) => {}
         }
@@ -374,6 +377,7 @@ fn work(operation: &Operation) -> f64 {
         Operation::Largest(inputs) => 0.3 * inputs.len() as f64,
         Operation::Choice(inputs) => 10.0 + inputs.len() as f64,
         Operation::Incomplete(..) => 2000.0,
+        Operation::External(_, inputs) => 300.0 + 10.0 * inputs.len() as f64,
         Operation::Noise(_, inputs) if inputs.is_empty() => 15.0,
         Operation::Noise(..) => 120.0,
         _ => 0.7,

@@ -62,6 +62,49 @@ impl Default for Nuts {
     }
 }
 
+/// A step that the planner can take. Force one with the sampler's `update`, and rule one out with
+/// its `forbid` or `without`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rule {
+    /// Draw an unknown that no data depend on from its prior.
+    Prior,
+    /// Sum out a discrete unknown, and draw it back.
+    SumOut,
+    /// Integrate out a conjugate or Gaussian unknown, and draw it back.
+    Collapse,
+    /// Draw jointly Gaussian unknowns together.
+    GaussianBlock,
+    /// As [`Gibbs`].
+    Gibbs,
+    /// Draw labels with their Dirichlet probabilities integrated out, as in a topic model.
+    CollapsedGibbs,
+    /// Impute latent variables, given which the unknown has an exact draw.
+    Augment,
+    /// Move effects together with their scale, by NUTS in partly non-centred coordinates.
+    NonCentre,
+    /// As [`Independence`].
+    Independence,
+    /// As [`Nuts`], with its default settings.
+    Nuts,
+}
+
+impl Rule {
+    /// Every rule. Without them all, slices and random walks move everything.
+    pub const ALL: [Self; 10] = [
+        Self::Prior,
+        Self::SumOut,
+        Self::Collapse,
+        Self::GaussianBlock,
+        Self::Gibbs,
+        Self::CollapsedGibbs,
+        Self::Augment,
+        Self::NonCentre,
+        Self::Independence,
+        Self::Nuts,
+    ];
+}
+
 macro_rules! choices {
     ($($name:ident)*) => {
         /// Any of the updates, as the sampler's `update` takes them.
@@ -79,9 +122,29 @@ macro_rules! choices {
     };
 }
 
-choices!(Gibbs Independence Slice RandomWalk Nuts);
+choices!(Gibbs Independence Slice RandomWalk Nuts Rule);
 
 impl Choice {
+    /// The same, with a rule that is an update spelt as that update.
+    pub(crate) fn canonical(self) -> Self {
+        match self {
+            Self::Rule(Rule::Gibbs) => Gibbs.into(),
+            Self::Rule(Rule::Independence) => Independence.into(),
+            Self::Rule(Rule::Nuts) => Nuts::default().into(),
+            other => other,
+        }
+    }
+
+    pub(crate) fn rule(self) -> Option<Rule> {
+        match self {
+            Self::Gibbs(_) => Some(Rule::Gibbs),
+            Self::Independence(_) => Some(Rule::Independence),
+            Self::Nuts(_) => Some(Rule::Nuts),
+            Self::Rule(rule) => Some(rule),
+            Self::Slice(_) | Self::RandomWalk(_) => None,
+        }
+    }
+
     pub(crate) fn method(self) -> Method {
         match self {
             Self::Gibbs(_) => Method::Gibbs,
@@ -90,6 +153,7 @@ impl Choice {
             Self::RandomWalk(RandomWalk { is_joint: true, .. }) => Method::BlockRandomWalk,
             Self::RandomWalk(_) => Method::RandomWalk,
             Self::Nuts(_) => Method::Nuts,
+            Self::Rule(rule) => unreachable!("{rule:?} is no kernel"),
         }
     }
 

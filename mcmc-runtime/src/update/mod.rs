@@ -9,8 +9,9 @@ mod metric;
 pub mod nuts;
 pub mod random_walk;
 pub mod slice;
+pub mod topics;
 
-pub use choice::{Choice, Gibbs, Independence, Nuts, RandomWalk, Slice};
+pub use choice::{Choice, Gibbs, Independence, Nuts, RandomWalk, Rule, Slice};
 
 use crate::tape::{BATCH, Rng};
 use rand::RngExt;

@@ -15,15 +15,18 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
     let is_own = holders
         .iter()
         .all(|holder| priors.contains(&holder.number) && holder.picked.is_empty() && !holder.is_indirect);
+    if !is_own {
+        return Err("other statements depend on it".into());
+    }
     // A prior whose arguments can be invalid rules out values of its parents.
-    if !is_own || priors.iter().any(|&k| !posterior.factors[k].domain.is(0.0)) {
-        return Err(String::new());
+    if priors.iter().any(|&k| !posterior.factors[k].domain.is(0.0)) {
+        return Err("the arguments of its prior can be invalid".into());
     }
     let draws = unknown.priors.iter().map(|rows| {
         let draw = rows.prior.draw.filter(|_| rows.prior.is_normalised)?;
         Some(Batch::set(rows.rows, unknown.region, rows.position, draw))
     });
-    let batches = draws.collect::<Option<_>>().ok_or_else(String::new)?;
+    let batches = draws.collect::<Option<_>>().ok_or("its prior has no direct draw")?;
     let unknowns = vec![unknown.clone()];
     posterior.eliminate(&unknowns, &priors, Vec::new());
     Ok(ExactDraw {

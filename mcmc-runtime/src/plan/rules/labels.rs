@@ -231,7 +231,7 @@ impl<'g> Summation<'_, 'g> {
                 position: at(places, j),
                 value,
             });
-            Batch { rows: places.len(), adds: true, writes: writes.collect() }
+            Batch::several(places.len(), true, writes.collect())
         };
         let messages = given.iter().map(|weights| store.graph.build(Op::LogSumExp, weights)).collect();
         store

@@ -3,14 +3,21 @@
 //! A rule that integrates unknowns out leaves a posterior that does not hold them at all, so no
 //! update can condition on a stale value. They are drawn back only to be recorded.
 
+pub mod augment;
 pub mod childless;
 pub mod conjugate;
 pub mod gaussian;
+pub mod innovations;
 pub mod labels;
+pub mod topics;
+mod wishart;
+pub mod zero_sum;
 
-use super::posterior::Unknown;
+use super::posterior::{Posterior, Unknown};
 use super::report::Method;
+use crate::error::Error;
 use crate::store::{Batch, Region};
+use mcmc_core::ir::Measure;
 use std::rc::Rc;
 
 /// A rule's result, or why it does not apply.
@@ -19,6 +26,21 @@ pub type Outcome<T> = Result<T, String>;
 /// The reason not to integrate out the parent of a continuous unknown that stays.
 pub fn keep_for(child: &str) -> String {
     format!("{child} depends on it, and moves better with it kept")
+}
+
+/// Draws from an unknown's conjugate conditionals, to be made one after another.
+pub fn gibbs<'g>(
+    posterior: &Posterior<'_, 'g>,
+    unknown: &Rc<Unknown<'g>>,
+) -> Result<Outcome<Vec<ExactDraw<'g>>>, Error> {
+    if unknown.measure == Measure::Covariance {
+        return Ok(wishart::gibbs(posterior, unknown).map(|draw| vec![draw]));
+    }
+    let sets = conjugate::conditionals(posterior, unknown);
+    if let Some(position) = sets.iter().flatten().find_map(|set| set.improper_element(posterior.store)) {
+        return Err(Error::Improper { name: posterior.element_name(unknown, position) });
+    }
+    Ok(sets.map(|sets| sets.iter().map(|set| set.gibbs(posterior, unknown)).collect()))
 }
 
 /// An exact draw of some unknowns, given those that it reads.

@@ -4,10 +4,9 @@
 //! draw is m + L⁻ᵀD^(−½) z (Rue 2001). The integral over x is the joint density at m times
 //! (2π)^(n/2) |D|^(−½), which is a sum of squared residuals and so does not cancel.
 //!
-//! The factorisation is written as ordinary batches, so it is scheduled, vectorised over
-//! proposals and differentiated like everything else.
 
 mod basis;
+mod factor;
 mod sparse;
 
 use super::{ExactDraw, Outcome};
@@ -15,18 +14,21 @@ use crate::plan::posterior::{Factor, OUTSIDE, Posterior, Unknown};
 use crate::plan::report::Method;
 use crate::store::{Batch, Region, Term};
 use basis::Basis;
+use factor::{Entry, Factorised};
 use mcmc_core::conjugacy::Space;
-use mcmc_core::expr::{Binary, Expr, Interval, Noise, Op, reachable_through, rewrite};
+use mcmc_core::expr::{Binary, Expr, Noise, Op, reachable_through, rewrite};
 use mcmc_core::special::LN_SQRT_TAU;
 use rustc_hash::FxHashMap;
-use sparse::Pattern;
 use std::rc::Rc;
 
 /// The most elements that one row may read. The work of planning grows as its square.
 const MOST_PER_ROW: usize = 160;
 
-/// A pivot that is a smaller share than this of what it started as has lost too many digits.
-const LEAST_PIVOT: f64 = 1e-12;
+/// The most work, in updates of a sparse factor, for a block that was asked for.
+pub const MOST_UPDATES: usize = 5_000_000;
+
+pub const SINGULAR: &str = "their joint precision is singular, or too nearly so to factorise";
+pub const COSTLY: &str = "factorising their joint precision would cost too much";
 
 /// A set of unknowns, numbered together.
 pub struct Block<'g> {
@@ -43,11 +45,7 @@ struct Solution<'g> {
     /// The factors that read the block, in the basis if there is one.
     factors: Vec<Factor<'g>>,
     basis: Option<Basis>,
-    audit: Region,
-    pattern: Pattern,
-    matrix: Region,
-    lower: Region,
-    forward: Region,
+    precision: Factorised<'g>,
 }
 
 impl<'g> Block<'g> {
@@ -163,48 +161,16 @@ impl<'g> Block<'g> {
                     let (a, b) = (numbers[&read], numbers[&other]);
                     // Two reads that land on one element put both cross terms on the diagonal.
                     let times = if other == read { one } else { store.settled(1.0 + a.equals(b)) };
-                    entries.push((rows, store.values(a), store.values(b), -times * curvature));
+                    entries.push(Entry {
+                        rows,
+                        place: [a, b].map(|number| store.values(number)),
+                        value: -times * curvature,
+                    });
                 }
             }
         }
-        let pairs = |&(rows, ref a, ref b, _): &(usize, crate::store::Values, crate::store::Values, _)| {
-            let (a, b) = (a.clone(), b.clone());
-            (0..if a.iter().len().max(b.iter().len()) > 1 { rows } else { 1 })
-                .map(move |row| [a.position(row), b.position(row)])
-        };
-        let pattern = Pattern::new(self.size, entries.iter().flat_map(pairs), most_updates)
-            .ok_or("factorising their joint precision would cost too much")?;
-
-        let (n, off_diagonal) = (self.size, pattern.pairs.len());
-        let [matrix, lower, forward, lost] =
-            [n + off_diagonal, off_diagonal, n, n].map(|length| store.region(length, Interval::REAL));
-        let terms = entries.iter().map(|entry| Term {
-            rows: entry.0,
-            group: store.positions(pairs(entry).map(|pair| pattern.entry(pair))),
-            value: entry.3,
-        });
-        store.derive(matrix, store.additions(matrix, terms.flat_map(|term| store.grouped_terms(term))));
-        store.derive(
-            forward,
-            store.additions(forward, shifts.into_iter().flat_map(|term| store.grouped_terms(term))),
-        );
-        if off_diagonal > 0 {
-            let [first, second] = [0, 1].map(|k| store.positions(pattern.pairs.iter().map(|pair| pair[k])));
-            let [a, b, target] =
-                [0, 1, 2].map(|k| store.positions(pattern.updates.iter().map(|update| update[k])));
-            let each = store.positions(0..off_diagonal);
-            let (q, l) = (|at| store.read(matrix, at), |at| store.read(lower, at));
-            store.derive(lower, [Batch::set(off_diagonal, lower, each, -q(each + n as f64) / q(first))]);
-            store.derive(matrix, [Batch::add(pattern.updates.len(), matrix, target, l(a - n as f64) * q(b))]);
-            store.derive(
-                forward,
-                [Batch::add(off_diagonal, forward, second, l(each) * store.read(forward, first))],
-            );
-            store.derive(lost, [Batch::add(off_diagonal, lost, second, -l(each) * q(each + n as f64))]);
-        }
-        let [pivots, lost] = [matrix, lost].map(|region| store.read(region, store.positions(0..n)));
-        let audit = store.stored(n, (LEAST_PIVOT * lost).less(pivots));
-        Ok(Solution { factors, basis, audit, pattern, matrix, lower, forward })
+        let precision = Factorised::new(store, self.size, &entries, shifts, most_updates).ok_or(COSTLY)?;
+        Ok(Solution { factors, basis, precision })
     }
 
     /// A joint draw of the block given the rest, or if that fills in, draws of overlapping parts.
@@ -212,7 +178,7 @@ impl<'g> Block<'g> {
     /// Each large variable is then drawn with all the others that add little work, such as the
     /// intercept and the factors that it is nested in. For crossed factors that is collapsed Gibbs
     /// (Papaspiliopoulos, Roberts and Zanella 2020), whose cost is linear in the rows.
-    pub fn gibbs_in_parts(&self, posterior: &Posterior<'_, 'g>) -> Vec<ExactDraw<'g>> {
+    pub fn gibbs_in_parts(&self, posterior: &Posterior<'_, 'g>, is_asked: bool) -> Vec<ExactDraw<'g>> {
         let attempt = |block: &Self, each: usize| {
             let solution = block.factorise(posterior, 5000 + each * block.size).ok()?;
             Some(block.draw(posterior, &solution))
@@ -236,14 +202,17 @@ impl<'g> Block<'g> {
                     best = Self::largest(posterior, &members).and_then(|block| attempt(&block, 12)).or(best);
                 }
             }
-            draws.extend(best);
+            let alone = || Self::largest(posterior, std::slice::from_ref(largest)).filter(|_| is_asked);
+            draws.extend(
+                best.or_else(|| alone().and_then(|block| attempt(&block, MOST_UPDATES / block.size))),
+            );
         }
         draws
     }
 
     fn draw(&self, posterior: &Posterior<'_, 'g>, solution: &Solution<'g>) -> ExactDraw<'g> {
         let store = posterior.store;
-        let draws = solution.back_substitute(posterior, store.graph.noise(Noise::Normal, &[]));
+        let draws = solution.precision.solve(store, store.graph.noise(Noise::Normal, &[]));
         let batches = self.unknowns.iter().map(|unknown| {
             let position = store.positions(unknown.positions.iter().copied());
             let number = store.positions(unknown.positions.iter().map(|&p| self.numbers[&unknown.region][p]));
@@ -263,7 +232,7 @@ impl<'g> Block<'g> {
             method: Method::Gibbs,
             reason,
             batches: batches.collect(),
-            audit: Some(solution.audit),
+            audit: Some(solution.precision.audit),
         }
     }
 
@@ -273,34 +242,17 @@ impl<'g> Block<'g> {
         most_updates: usize,
     ) -> Outcome<ExactDraw<'g>> {
         let (store, solution) = (posterior.store, self.factorise(posterior, most_updates)?);
-        let mean = solution.back_substitute(posterior, store.constant(0.0));
+        let mean = solution.precision.solve(store, store.constant(0.0));
         let mut factors = solution.factors.clone();
         for factor in &mut factors {
             factor.density = store
                 .substitute(&[factor.density], |node| Some(store.read(mean, self.number(posterior, node)?)))
                 [0];
         }
-        let pivots = store.read(solution.matrix, store.positions(0..self.size));
+        let pivots = solution.precision.pivots;
         factors.extend(factors.last().map(|last| last.rewritten(self.size, LN_SQRT_TAU - 0.5 * pivots.ln())));
         let draw = ExactDraw { method: Method::Collapsed, ..self.draw(posterior, &solution) };
         posterior.eliminate(&self.unknowns, &self.holders, factors);
         Ok(draw)
-    }
-}
-
-impl<'g> Solution<'g> {
-    /// A region that holds L⁻ᵀ(D⁻¹L⁻¹h + D^(−½) noise). `lower` holds −L.
-    fn back_substitute(&self, posterior: &Posterior<'_, 'g>, noise: Expr<'g>) -> Region {
-        let (store, n, pairs) = (posterior.store, self.pattern.size, &self.pattern.pairs);
-        let (result, each) = (store.region(n, Interval::REAL), store.positions(0..n));
-        let pivot = store.read(self.matrix, each);
-        let start = (store.read(self.forward, each) + noise * pivot.sqrt()) / pivot;
-        store.derive(result, [Batch::add(n, result, each, start)]);
-        if !pairs.is_empty() {
-            let [first, second] = [0, 1].map(|k| store.positions(pairs.iter().map(|pair| pair[k])));
-            let term = store.read(self.lower, store.positions(0..pairs.len())) * store.read(result, second);
-            store.derive(result, [Batch::add(pairs.len(), result, first, term)]);
-        }
-        result
     }
 }

@@ -6,7 +6,6 @@ use std::collections::BinaryHeap;
 
 /// Entries are numbered with the diagonal first, so entry k is the pivot of unknown k.
 pub struct Pattern {
-    pub size: usize,
     /// For each entry off the diagonal: the unknown eliminated first, then the other.
     pub pairs: Vec<[usize; 2]>,
     /// Each subtracts the product of two entries of one column, over its pivot, from the third.
@@ -43,7 +42,7 @@ impl Pattern {
             pairs.extend(others.into_iter().map(|other| [pivot, other]));
         }
         let entries = pairs.iter().enumerate().map(|(k, &[a, b])| ([a.min(b), a.max(b)], size + k)).collect();
-        let mut pattern = Self { size, pairs, updates: Vec::with_capacity(count), entries };
+        let mut pattern = Self { pairs, updates: Vec::with_capacity(count), entries };
         for column in columns {
             for a in column.clone() {
                 for b in a..column.end {

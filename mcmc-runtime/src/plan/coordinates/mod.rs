@@ -1,18 +1,15 @@
 //! Unconstrained coordinates for a set of unknowns.
 //!
-//! A half-line takes a log, an interval a logit, and a simplex its log ratios to the last part.
-//!
-//! An effect with a normal prior N(μ, 1/τ), whose μ or τ moves with it, is partly non-centred:
-//! x = m + u/√(τ + I), where m = (τμ + J)/(τ + I). Warm-up sets I and J so that the likelihood is
-//! about exp(Jx − ½Ix²). With I = 0 this is the usual non-centring, and with large I it is the
-//! centred form; in between it removes the funnel of both (Papaspiliopoulos, Roberts and Sköld 2007).
+//! A half-line takes a log, an interval a logit, and a simplex its log ratios to the last part,
+//! and a matrix its Cholesky factor.
 
-use super::posterior::{OUTSIDE, Posterior, PriorRows, Unknown};
-use crate::store::{Batch, Region, Store, Term, Write};
-use mcmc_core::conjugacy::{Kernel, Series, Space};
+mod matrix;
+mod non_centred;
+
+use super::posterior::{OUTSIDE, Posterior, Unknown};
+use crate::store::{Batch, Formulas, Region, Store, Term, Write};
 use mcmc_core::expr::{Expr, Interval, Op, Unary};
 use mcmc_core::ir::Measure;
-use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
 pub struct Coordinates<'g> {
@@ -28,9 +25,10 @@ pub struct Coordinates<'g> {
     pub jacobian: Vec<Term<'g>>,
     /// I and then J, for each coordinate, and the batches that measure them into another region.
     pub tuning: Option<(Region, Region, Vec<Batch<'g>>)>,
-    /// Formulas that may stand in for reads, and for each region, each position's formula and row.
-    formulas: Vec<(usize, Expr<'g>)>,
-    sources: FxHashMap<Region, Vec<(usize, usize)>>,
+    /// The ids of the unknowns that are partly non-centred.
+    pub non_centred: Vec<usize>,
+    /// Formulas that may stand in for reads.
+    formulas: Formulas<'g>,
 }
 
 /// A value from a coordinate, the log of its derivative, and the coordinate from the stored value.
@@ -42,7 +40,8 @@ struct Map<'g> {
 
 impl<'g> Coordinates<'g> {
     fn new(store: &Store<'g>, size: usize) -> Self {
-        let (transformed, elements, constrain, unconstrain, jacobian, formulas, sources) = Default::default();
+        let (transformed, elements, constrain, unconstrain, jacobian, formulas, non_centred) =
+            Default::default();
         Self {
             region: store.region(size, Interval::REAL),
             transformed,
@@ -52,7 +51,7 @@ impl<'g> Coordinates<'g> {
             jacobian,
             tuning: None,
             formulas,
-            sources,
+            non_centred,
         }
     }
 
@@ -63,6 +62,14 @@ impl<'g> Coordinates<'g> {
             Measure::Simplex => {
                 unknown.len() - posterior.simplexes(unknown).iter().map(|parts| parts[0].len()).sum::<usize>()
             }
+            Measure::Covariance | Measure::Correlation => {
+                let diagonal = usize::from(unknown.measure == Measure::Covariance);
+                posterior
+                    .matrices(unknown)
+                    .iter()
+                    .map(|(n, starts)| starts.len() * (n * (n - 1) / 2 + n * diagonal))
+                    .sum()
+            }
             _ => unknown.len(),
         };
         let mut coordinates = Self::new(store, unknowns.iter().map(size).sum());
@@ -72,6 +79,13 @@ impl<'g> Coordinates<'g> {
                     .simplexes(unknown)
                     .iter()
                     .for_each(|parts| coordinates.add_simplexes(store, unknown.region, parts));
+                continue;
+            }
+            if !unknown.measure.is_separable() {
+                posterior
+                    .matrices(unknown)
+                    .iter()
+                    .for_each(|(size, starts)| coordinates.add_matrices(store, unknown, *size, starts));
                 continue;
             }
             for rows in &unknown.priors {
@@ -163,11 +177,7 @@ impl<'g> Coordinates<'g> {
         value: Expr<'g>,
     ) {
         if store.reads(&[value]).iter().all(|&(source, _)| source == self.region) {
-            let sources =
-                self.sources.entry(region).or_insert_with(|| vec![(OUTSIDE, 0); store.slots(region).len()]);
-            let positions = store.values(position);
-            (0..rows).for_each(|row| sources[positions.position(row)] = (self.formulas.len(), row));
-            self.formulas.push((rows, value));
+            self.formulas.add(store, &Batch::set(rows, region, position, value));
         }
     }
 
@@ -200,119 +210,15 @@ impl<'g> Coordinates<'g> {
         for write in writes.iter().filter(|_| parts.len() <= 16) {
             self.note_formula(store, region, rows, write.position, write.value);
         }
-        self.constrain.push(Batch { rows, adds: false, writes });
+        self.constrain.push(Batch::several(rows, false, writes));
         self.jacobian.push(Term { rows, group: store.constant(0.0), value: store.graph.sum(&logs) });
-    }
-
-    /// The partly non-centred map, if the prior is normal in the value or in its log. Another family
-    /// with a location and a scale is treated as the normal that has them.
-    fn non_centred(
-        &mut self,
-        posterior: &Posterior<'_, 'g>,
-        block: &[Rc<Unknown<'g>>],
-        unknown: &Unknown<'g>,
-        rows: &PriorRows<'g>,
-        u: Expr<'g>,
-    ) -> Option<Map<'g>> {
-        let (store, x) = (posterior.store, posterior.store.read(unknown.region, rows.position));
-        let is_log = match unknown.space {
-            Ok(Space::Line) => false,
-            Ok(Space::HalfLine) if rows.prior.location_scale.is_none() => true,
-            _ => return None,
-        };
-        let outward = |y: Expr<'g>| if is_log { y.exp() } else { y };
-        let inward = |x: Expr<'g>| if is_log { x.ln() } else { x };
-        let [shift, curvature] = match rows.prior.location_scale {
-            Some([location, scale]) => [location * scale.pow(-2.0), -0.5 * scale.pow(-2.0)],
-            None => {
-                let y = store.graph.target(Interval::REAL);
-                let series = Series::of(rows.density.replace(x, outward(y)) + f64::from(is_log) * y, y)?;
-                Kernel::fitting(Space::Line, &series.statistics().collect::<Vec<_>>())?;
-                Kernel::Normal.coefficients(&series, store.constant(0.0))
-            }
-        };
-        let is_in = |unknowns: &[Rc<Unknown<'g>>], region: Region| {
-            unknowns.iter().any(|other| other.region == region)
-        };
-        let scale_moves = store
-            .reads(&[curvature])
-            .iter()
-            .any(|&(region, _)| region != unknown.region && is_in(block, region));
-        let is_readable = |&(region, read): &(Region, Expr<'g>)| {
-            is_in(&posterior.unknowns, region) && !read.arg(0).is_random() && posterior.can_read(region, read)
-        };
-        if !scale_moves || !store.reads(&[shift, curvature]).iter().all(is_readable) {
-            return None;
-        }
-        let holders = posterior.holders(unknown);
-        let children = || holders.iter().filter(|holder| holder.factor.prior_of != Some(unknown.id));
-        if children().any(|holder| holder.is_indirect || !holder.picked.is_empty() || holder.fixed.len() > 8)
-        {
-            return None;
-        }
-
-        // Differences of the children's density, in steps that are small beside the prior's width.
-        let positions = store.values(rows.position);
-        let places = posterior
-            .places(unknown.region, &(0..rows.rows).map(|row| positions.position(row)).collect::<Vec<_>>());
-        let step = 0.01 * (-2.0 * curvature).pow(-0.5).at_most(1.0);
-        let mut sums = [Vec::new(), Vec::new()];
-        for holder in children() {
-            for (read, at) in &holder.fixed {
-                let chosen: Vec<usize> =
-                    (0..holder.factor.rows).filter(|&row| places[at.position(row)] != OUTSIDE).collect();
-                let owners: Vec<usize> = chosen.iter().map(|&row| places[at.position(row)]).collect();
-                let (taken, step) =
-                    (store.take(&[*read, holder.factor.density], &chosen), store.take(&[step], &owners)[0]);
-                let [below, above] =
-                    [-step, step].map(|step| taken[1].replace(taken[0], outward(inward(taken[0]) + step)));
-                for (sum, value) in sums.iter_mut().zip([2.0 * taken[1] - above - below, above - below]) {
-                    sum.push(Batch::add(chosen.len(), 0, store.positions(owners.iter().copied()), value));
-                }
-            }
-        }
-        let [bend, rise] = sums.map(|mut batches| {
-            let region = store.region(rows.rows, Interval::ANYTHING);
-            batches.iter_mut().for_each(|batch| batch.writes[0].region = region);
-            store.derive(region, batches);
-            store.read(region, store.positions(0..rows.rows))
-        });
-        let size = store.slots(self.region).len();
-        let (tuning, measured, batches) = self.tuning.get_or_insert_with(|| {
-            (store.region(2 * size, Interval::REAL), store.region(2 * size, Interval::REAL), Vec::new())
-        });
-        let (first, second, information) =
-            (u.arg(0), u.arg(0) + size as f64, (bend / step.square()).at_least(0.0));
-        batches.push(Batch::set(rows.rows, *measured, first, information));
-        // Far from the posterior the slope says little, so it may move the centre only a few widths.
-        let (pull, reach) =
-            (-2.0 * curvature * inward(x) - shift, 3.0 * (information - 2.0 * curvature).sqrt());
-        let slope = (rise / (2.0 * step)).at_least(pull - reach).at_most(pull + reach);
-        batches.push(Batch::set(rows.rows, *measured, second, information * inward(x) + slope));
-
-        let precision = store.read(*tuning, first) - 2.0 * curvature;
-        let (mean, sd) = ((shift + store.read(*tuning, second)) / precision, precision.pow(-0.5));
-        let y = mean + sd * u;
-        Some(Map {
-            value: outward(y),
-            ln_slope: -0.5 * precision.ln() + f64::from(is_log) * y,
-            inverse: (inward(x) - mean) / sd,
-        })
     }
 
     /// A term with formulas in place of reads, where that costs little. Then ln(eᵘ) is u, which is
     /// quicker, and stays exact where eᵘ would underflow.
     pub fn inlined(&self, store: &Store<'g>, term: Term<'g>) -> Term<'g> {
-        let formula = |node: Expr<'g>| {
-            let Op::Read(region) = node.op() else { return None };
-            let sources = self.sources.get(&region).filter(|_| !node.arg(0).is_random())?;
-            let (numbers, rows): (Vec<usize>, Vec<usize>) =
-                store.values(node.arg(0)).iter().map(|p| sources[p as usize]).unzip();
-            let &(count, value) = self.formulas.get(numbers[0])?;
-            let is_cheap = rows.len() <= count || matches!(value.op(), Op::Read(_));
-            (is_cheap && numbers.iter().all(|&number| number == numbers[0]))
-                .then(|| store.take(&[value], &rows)[0])
-        };
+        let is_cheap = |value: Expr, is_repeated: bool| !is_repeated || matches!(value.op(), Op::Read(_));
+        let formula = |node| self.formulas.of(store, node, is_cheap);
         Term { value: store.substitute(&[term.value], formula)[0], ..term }
     }
 }

@@ -1,0 +1,53 @@
+//! Writes the functions through which the runtime calls the user's own.
+
+use super::code::local;
+use crate::lower::{Arguments, Function, Lowered, Purpose};
+use mcmc_core::expr::{Callee, Op, reachable};
+use mcmc_core::family::user::Method;
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+
+pub fn functions(lowered: &Lowered) -> Vec<TokenStream> {
+    let draws = lowered.simulations.values().flatten().map(|&(_, draw)| draw);
+    let nodes = reachable(&lowered.model.roots().into_iter().chain(draws).collect::<Vec<_>>());
+    let one = |(number, function): (usize, &Function)| {
+        let is_called = nodes.iter().any(|node| node.op() == Op::Call(Callee::User(number as u32)));
+        // A distribution needs a CDF only if it is truncated or censored.
+        let is_optional = matches!(function.purpose, Purpose::Distribution(Method::Below | Method::Above));
+        let (args, body) = (
+            local("args"),
+            if is_called || !is_optional { body(function) } else { quote!(::core::option::Option::None) },
+        );
+        quote!(|#args| rt::Value::or_invalid(|| #body))
+    };
+    lowered.functions.iter().enumerate().map(one).collect()
+}
+
+/// An expression for the `Option` of a result. It is `None` if an argument does not fit its type.
+fn body(Function { path, arguments, are_arrays, purpose }: &Function) -> TokenStream {
+    let (args, span) = (local("args"), path.span());
+    let values = are_arrays.iter().enumerate().map(|(position, is_array)| match is_array {
+        true => quote_spanned!(span=> rt::ArrayArgument::lend(#args[#position])?),
+        false => quote_spanned!(span=> rt::Number::exactly(#args[#position].at(&[]))?),
+    });
+    let made = match arguments {
+        Arguments::None => quote!(#path),
+        Arguments::Positional => quote_spanned!(span=> #path(#(#values),*)),
+        Arguments::Fields(names) => quote_spanned!(span=> #path { #(#names: #values),* }),
+    };
+    let last = are_arrays.len();
+    let x = quote!(#args[#last].at(&[]));
+    let result = match purpose {
+        Purpose::Value(Some(ty)) => quote_spanned!(span=> rt::Value::of::<#ty>(&#made)),
+        Purpose::Value(None) => quote_spanned!(span=> rt::Value::number(#made)),
+        Purpose::Distribution(Method::Facts) => {
+            quote_spanned!(span=> rt::facts(|| ::core::option::Option::Some(#made)))
+        }
+        Purpose::Distribution(Method::Density) => quote_spanned!(span=> rt::ln_density(&#made, #x)),
+        Purpose::Distribution(Method::Below) => quote_spanned!(span=> rt::ln_tail(&#made, #x, false)),
+        Purpose::Distribution(Method::Above) => quote_spanned!(span=> rt::ln_tail(&#made, #x, true)),
+        Purpose::Distribution(Method::Draw) => quote_spanned!(span=> rt::draw(&#made, #x)),
+    };
+    quote!(::core::option::Option::Some(#result))
+}

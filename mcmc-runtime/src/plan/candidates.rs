@@ -1,0 +1,266 @@
+//! Lists the sweeps that are worth a trial, the likeliest first.
+
+use super::coordinates::Coordinates;
+use super::density::Density;
+use super::draft::{ASKED, Draft, Drafter, exact_step};
+use super::posterior::Unknown;
+use super::report::{Method, Step};
+use super::rules::{self, Outcome, augment};
+use super::{FEW_CONTINUOUS, Move, Reduced, Sweep, Unknowns};
+use crate::error::{Error, Result};
+use crate::store::Region;
+use crate::tape::Request;
+use crate::update::{Choice, Independence, Nuts, Rule};
+use mcmc_core::conjugacy::Space;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// Up to this many unknowns a fitted proposal nearly always works, for less than imputing costs.
+const SURELY_FITTED: usize = 10;
+/// The gradients that NUTS may need for an effective draw, beside which imputing must be cheap.
+const MANY_GRADIENTS: f64 = 100.0;
+
+impl<'a, 'g> Reduced<'a, 'g> {
+    fn drafter(&self) -> Drafter<'_, 'a, 'g> {
+        Drafter { posterior: &self.core, choices: self.choices, declined: &self.declined }
+    }
+
+    /// The density of all the continuous unknowns, and the candidate sweeps.
+    pub fn sweeps(&self, recorded: &[Region]) -> Result<(Arc<Density>, Vec<Sweep>)> {
+        let (discrete, continuous): (Vec<_>, Vec<_>) =
+            self.core.unknowns.iter().cloned().partition(|u| u.is_discrete());
+        let coordinates = Coordinates::joint(&self.core, &continuous);
+        let whole = Arc::new(self.core.joint_density(&continuous, &coordinates, true));
+        let mut base = Draft::default();
+        discrete.iter().try_for_each(|unknown| self.drafter().add_discrete(&mut base, unknown))?;
+        if let Some(unknown) =
+            self.wanting(Rule::NonCentre).iter().find(|u| !coordinates.non_centred.contains(&u.id))
+        {
+            return Err(self.choices.refusal(
+                unknown,
+                "its prior has no location and unknown scale that its children allow it to follow",
+            ));
+        }
+        let drafts = self.drafts(base, &continuous, &whole)?;
+        let sweeps =
+            drafts.into_iter().map(|draft| self.finish(draft, &whole, &coordinates, recorded)).collect();
+        Ok((whole, sweeps))
+    }
+
+    /// `base` moves the discrete unknowns.
+    fn drafts(&self, base: Draft, continuous: &Unknowns<'g>, whole: &Arc<Density>) -> Result<Vec<Draft>> {
+        let (drafter, choices, size) = (self.drafter(), self.choices, whole.position.len());
+        let together = |choice: Choice, reason: String| {
+            let mut draft = base.clone();
+            draft.push(
+                drafter.step(continuous, choice.method(), reason),
+                [Move::Joint(whole.clone(), choice)],
+            );
+            draft
+        };
+        let all_allow = |rule| continuous.iter().all(|unknown| choices.allows(unknown, rule));
+        let wanted = |rule| continuous.iter().find(|unknown| choices.wants(unknown, rule));
+        let one_by_one = || drafter.one_by_one(base.clone(), continuous);
+
+        if !self.wanting(Rule::Independence).is_empty() {
+            if !all_allow(Rule::Independence) || self.is_mixed() {
+                let reason = "a fitted proposal moves all the unknowns that remain, so none may be discrete or have another update";
+                return Err(Error::Setting(reason.into()));
+            }
+            return Ok(vec![together(Independence.into(), ASKED.into())]);
+        }
+        if let Some(unknown) = wanted(Rule::NonCentre) {
+            let reason = self
+                .core
+                .roughness(continuous)
+                .or((!all_allow(Rule::Nuts)).then(|| "NUTS must move all the continuous unknowns".into()));
+            return reason.map_or_else(
+                || Ok(vec![together(Nuts::default().into(), ASKED.into())]),
+                |reason| Err(choices.refusal(unknown, &reason)),
+            );
+        }
+        if let Some(unknown) = wanted(Rule::Augment) {
+            return Ok(vec![
+                self.augmented(base.clone(), continuous, f64::INFINITY)?
+                    .map_err(|reason| choices.refusal(unknown, &reason))?,
+            ]);
+        }
+        if size == 0
+            || continuous.iter().any(|unknown| choices.asked(unknown).is_some())
+            || !base.drawn.is_empty()
+        {
+            return Ok(vec![one_by_one()?]);
+        }
+
+        let is_smooth = all_allow(Rule::Nuts) && self.core.roughness(continuous).is_none();
+        // Random effects are left to NUTS: a sample does not show how thin a proposal is in their funnel.
+        let fits = !self.is_mixed()
+            && size <= FEW_CONTINUOUS
+            && whole.tuning.is_none()
+            && all_allow(Rule::Independence);
+        let mut drafts = Vec::new();
+        if fits && is_smooth {
+            drafts.push(together(
+                Nuts::default().into(),
+                "the density is smooth, and no fitted proposal was good enough".into(),
+            ));
+        } else {
+            let draft = one_by_one()?;
+            let exact = draft.exact_size(continuous);
+            let gradient_helps = is_smooth && exact > 0;
+            if !gradient_helps || 2 * exact >= size || self.is_mixed() {
+                drafts.push(draft);
+            }
+            if gradient_helps {
+                let why = if drafts.is_empty() {
+                    "most of them have no conjugate form"
+                } else {
+                    "Gibbs sampling mixed too slowly in warm-up"
+                };
+                drafts.push(together(
+                    Nuts::default().into(),
+                    format!("{size} continuous unknowns have a smooth density, and {why}"),
+                ));
+            }
+        }
+        let gradient = whole.gradient.as_ref().map_or(0.0, |(program, _)| program.work);
+        if !(fits && size <= SURELY_FITTED)
+            && let Ok(draft) = self.augmented(base.clone(), continuous, MANY_GRADIENTS * gradient)?
+        {
+            drafts.insert(
+                drafts.iter().position(|other| draft.work() < other.work()).unwrap_or(drafts.len()),
+                draft,
+            );
+        }
+        if fits {
+            let are = if size == 1 { "unknown is" } else { "unknowns are" };
+            drafts.insert(
+                0,
+                together(
+                    Independence.into(),
+                    format!("only {size} continuous {are} left, and warm-up found a proposal that fits"),
+                ),
+            );
+        }
+        Ok(drafts)
+    }
+
+    /// A sweep that first moves what gains nothing from an augmentation, then imputes, and then
+    /// moves the rest. The latent variables are drawn afresh before anything conditions on them, so
+    /// the first moves may ignore them (van Dyk and Park 2008).
+    fn augmented(
+        &self,
+        mut draft: Draft,
+        continuous: &Unknowns<'g>,
+        most_work: f64,
+    ) -> Result<Outcome<Draft>> {
+        let is_open = |unknown: &&Rc<Unknown<'g>>| {
+            self.choices.allows(unknown, Rule::Augment) && !draft.drawn.contains(&unknown.id)
+        };
+        let open: Vec<_> = continuous.iter().filter(is_open).cloned().collect();
+        let augmented = match augment::augment(&self.core, &open, most_work) {
+            Ok(augmented) => augmented,
+            Err(reason) => return Ok(Err(reason)),
+        };
+        let is_conjugate =
+            |unknown: &Rc<Unknown<'g>>| rules::gibbs(&self.core, unknown).is_ok_and(|draws| draws.is_ok());
+        let (later, first): (Vec<_>, Vec<_>) = continuous.iter().cloned().partition(|unknown| {
+            open.iter().any(|other| other.id == unknown.id)
+                && !augmented.held.contains(&unknown.region)
+                && (unknown.space == Ok(Space::Line)
+                    || self.choices.wants(unknown, Rule::Augment)
+                    || !is_conjugate(unknown))
+        });
+        let drafter = Drafter { posterior: &augmented.posterior, ..self.drafter() };
+        let mut rest = drafter.one_by_one(Draft::default(), &later)?;
+        let is_drawn = |unknown: &&Rc<Unknown<'g>>| rest.drawn.contains(&unknown.id);
+        if let Some(unknown) =
+            continuous.iter().find(|unknown| self.choices.wants(unknown, Rule::Augment) && !is_drawn(unknown))
+        {
+            return Err(self
+                .choices
+                .refusal(unknown, "it shapes the latent variables, so it has no exact draw given them"));
+        }
+        if later.iter().filter(is_drawn).all(|unknown| {
+            !self.core.holders(unknown).iter().any(|holder| augmented.changed.contains(&holder.number))
+        }) {
+            return Ok(Err("no augmentation gives it an exact draw".into()));
+        }
+
+        draft = self.drafter().one_by_one(draft, &first)?;
+        let mut program =
+            Request { results: &augmented.imputations, ..Request::default() }.compile(self.core.store);
+        program.work += augmented.extra_work;
+        let step = Step {
+            unknowns: augmented.kinds.iter().map(|&kind| kind.into()).collect(),
+            method: Method::Imputation,
+            reason: "given them, the next draws are exact".into(),
+            declined: Vec::new(),
+            chains: Vec::new(),
+        };
+        draft.push(step, [Move::Impute(Arc::new(program))]);
+        rest.steps
+            .iter_mut()
+            .filter(|step| step.method == Method::Gibbs)
+            .for_each(|step| step.method = Method::Augmented);
+        draft.append(rest);
+        self.drafter().add_rescale(&mut draft, continuous);
+        Ok(Ok(draft))
+    }
+
+    fn finish(
+        &self,
+        draft: Draft,
+        whole: &Arc<Density>,
+        coordinates: &Coordinates<'g>,
+        recorded: &[Region],
+    ) -> Sweep {
+        let (store, promise) = (self.core.store, 2.0 * draft.work());
+        let Draft { moves, mut steps, mut audits, .. } = draft;
+        let mut definitions: Vec<_> = self.draws.iter().flat_map(|draw| draw.batches.clone()).collect();
+        // One update of everything can leave even the map from its coordinates to the batches.
+        let is_alone = matches!(&moves[..], [Move::Joint(density, _)] if Arc::ptr_eq(density, whole));
+        if is_alone {
+            definitions.extend(coordinates.constrain.clone());
+        }
+        let completion =
+            Request { definitions: &definitions, regions: recorded, ..Request::default() }.compile(store);
+        let mut regions: Vec<Region> = self.core.unknowns.iter().map(|unknown| unknown.region).collect();
+        regions.retain(|region| completion.regions.contains(region));
+        let kept = if is_alone {
+            vec![whole.position.clone()]
+        } else {
+            regions.into_iter().map(|region| store.slots(region)).collect()
+        };
+        steps.extend(self.draws.iter().rev().filter(|draw| !draw.unknowns.is_empty()).map(exact_step));
+        let is_nuts_alone = matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_))]);
+        let tuned = whole.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
+        audits.extend(self.draws.iter().filter_map(|draw| draw.audit));
+        let audit = (
+            Request { regions: &audits, ..Request::default() }.compile(store),
+            audits.iter().map(|&region| store.slots(region)).collect(),
+        );
+        let is_augmented = moves.iter().any(|step| matches!(step, Move::Impute(_)));
+        let title = match moves.last() {
+            _ if is_augmented => "data augmentation",
+            Some(Move::Joint(_, Choice::Independence(_))) => "a fitted proposal",
+            Some(Move::Joint(density, Choice::Nuts(_))) if density.position.len() == whole.position.len() => {
+                "NUTS"
+            }
+            _ => "a Gibbs sweep",
+        };
+        Sweep {
+            title,
+            is_augmented,
+            promise,
+            moves,
+            steps,
+            is_alone,
+            is_nuts_alone,
+            kept,
+            completion,
+            tuned,
+            audit,
+        }
+    }
+}

@@ -1,0 +1,362 @@
+//! Builds a sweep by giving each unknown an update.
+
+use super::colouring::colours;
+use super::coordinates::Coordinates;
+use super::density::Density;
+use super::posterior::{Posterior, Unknown};
+use super::report::{Method, Step};
+use super::rules::{self, ExactDraw, gaussian, topics};
+use super::{Choices, Move, Unknowns};
+use crate::error::Result;
+use crate::store::Region;
+use crate::tape::Request;
+use crate::update::{Choice, Nuts, RandomWalk, Rule, Slice};
+use mcmc_core::conjugacy::Space;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// A discrete unknown is enumerated if it has few values, or its elements have few between them.
+const FEW_VALUES: f64 = 32.0;
+const FEW_TRIALS: f64 = 2048.0;
+/// The most unknowns that a random walk can move together to much effect.
+const FEW_TO_WALK: usize = 12;
+/// The most scales of one unknown that move with their effects, each for a pass over the data.
+const FEW_SCALES: usize = 16;
+
+pub const ASKED: &str = "it was asked for";
+
+/// A sweep under construction.
+#[derive(Default, Clone)]
+pub struct Draft {
+    pub moves: Vec<Move>,
+    pub steps: Vec<Step>,
+    pub audits: Vec<Region>,
+    /// The ids of the continuous unknowns that have exact draws.
+    pub drawn: Vec<usize>,
+}
+
+impl Draft {
+    pub fn push(&mut self, step: Step, moves: impl IntoIterator<Item = Move>) {
+        self.steps.push(step);
+        self.moves.extend(moves);
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.moves.extend(other.moves);
+        self.steps.extend(other.steps);
+        self.audits.extend(other.audits);
+        self.drawn.extend(other.drawn);
+    }
+
+    pub fn work(&self) -> f64 {
+        self.moves.iter().map(Move::work).sum()
+    }
+
+    /// How many elements of these unknowns are drawn exactly.
+    pub fn exact_size(&self, unknowns: &Unknowns) -> usize {
+        unknowns.iter().filter(|unknown| self.drawn.contains(&unknown.id)).map(|unknown| unknown.len()).sum()
+    }
+}
+
+pub struct Drafter<'r, 'a, 'g> {
+    pub posterior: &'r Posterior<'a, 'g>,
+    pub choices: &'r Choices,
+    pub declined: &'r BTreeMap<usize, String>,
+}
+
+impl<'g> Drafter<'_, '_, 'g> {
+    /// Exact draws wherever there are any, and other updates for the rest.
+    pub fn one_by_one(&self, mut draft: Draft, unknowns: &Unknowns<'g>) -> Result<Draft> {
+        let choices = self.choices;
+        self.add_gaussian(&mut draft, unknowns)?;
+        let (mut rest, mut asked) = (Vec::new(), Vec::new());
+        for unknown in unknowns {
+            if draft.drawn.contains(&unknown.id) {
+                continue;
+            }
+            let outcome = if choices.allows(unknown, Rule::Gibbs) {
+                Some(rules::gibbs(self.posterior, unknown)?)
+            } else {
+                None
+            };
+            match (outcome, choices.asked(unknown)) {
+                (Some(Ok(draws)), _) => self.add_exact(&mut draft, &draws),
+                (_, None) => rest.push(unknown.clone()),
+                (Some(Err(reason)), _) => return Err(choices.refusal(unknown, &reason)),
+                (_, Some(Choice::Rule(_))) => {
+                    return Err(choices.refusal(unknown, "it is not a discrete label"));
+                }
+                (_, Some(choice)) => asked.push((choice, unknown.clone())),
+            }
+        }
+        self.add_general(&mut draft, &rest)?;
+        while let Some(&(choice, _)) = asked.first() {
+            let alike: Vec<_> =
+                asked.extract_if(.., |(other, _)| *other == choice).map(|(_, unknown)| unknown).collect();
+            match choice.method() {
+                Method::Nuts | Method::BlockRandomWalk => {
+                    self.add_joint(&mut draft, &alike, choice, ASKED.into())
+                }
+                _ => alike
+                    .iter()
+                    .try_for_each(|unknown| self.add_separate(&mut draft, unknown, choice, ASKED.into()))?,
+            }
+        }
+        Ok(draft)
+    }
+
+    fn add_exact(&self, draft: &mut Draft, draws: &[ExactDraw<'g>]) {
+        draft.audits.extend(draws[0].audit);
+        draft.drawn.extend(draws[0].unknowns.iter().map(|unknown| unknown.id));
+        let program = |draw: &ExactDraw<'g>| {
+            Request { results: &draw.batches, ..Request::default() }.compile(self.posterior.store)
+        };
+        draft.push(exact_step(&draws[0]), draws.iter().map(|draw| Move::Exact(Arc::new(program(draw)))));
+    }
+
+    fn add_gaussian(&self, draft: &mut Draft, unknowns: &Unknowns<'g>) -> Result<()> {
+        let choices = self.choices;
+        let is_wanted = |unknown: &Rc<Unknown<'g>>| choices.wants(unknown, Rule::GaussianBlock);
+        let mut open: Vec<_> =
+            unknowns.iter().filter(|unknown| choices.allows(unknown, Rule::GaussianBlock)).cloned().collect();
+        let mut reason = if choices.distrusts_gaussian {
+            gaussian::SINGULAR
+        } else {
+            "its full conditional is not normal, or not plainly so"
+        };
+        while let Some(block) =
+            gaussian::Block::largest(self.posterior, &open).filter(|_| !choices.distrusts_gaussian)
+        {
+            let is_asked = block.unknowns.iter().any(is_wanted);
+            let draws = if block.size() > 1 || is_asked {
+                block.gibbs_in_parts(self.posterior, is_asked)
+            } else {
+                Vec::new()
+            };
+            reason = if draws.is_empty() && is_asked { gaussian::COSTLY } else { reason };
+            let moved: Vec<_> = if draws.is_empty() {
+                block.unknowns
+            } else {
+                draws.iter().flat_map(|draw| draw.unknowns.clone()).collect()
+            };
+            open.retain(|unknown| moved.iter().all(|other| other.id != unknown.id));
+            draws.chunks(1).for_each(|draw| self.add_exact(draft, draw));
+        }
+        let missed = unknowns.iter().find(|unknown| is_wanted(unknown) && !draft.drawn.contains(&unknown.id));
+        missed.map_or(Ok(()), |unknown| Err(choices.refusal(unknown, reason)))
+    }
+
+    /// Updates for continuous unknowns that have no exact draw.
+    fn add_general(&self, draft: &mut Draft, unknowns: &Unknowns<'g>) -> Result<()> {
+        let size = |unknowns: &Unknowns| unknowns.iter().map(|unknown| unknown.len()).sum::<usize>();
+        let obstacle = |unknowns: &Unknowns<'g>| {
+            let is_forbidden = unknowns.iter().any(|unknown| !self.choices.allows(unknown, Rule::Nuts));
+            if is_forbidden {
+                Some("NUTS is forbidden".to_owned())
+            } else {
+                self.posterior.roughness(unknowns)
+            }
+        };
+        if size(unknowns) == 1 && unknowns[0].measure.is_separable() {
+            return self.add_separate(
+                draft,
+                &unknowns[0],
+                Slice::default().into(),
+                "it is one number".into(),
+            );
+        }
+        let Some(reason) = obstacle(unknowns) else {
+            self.add_joint(draft, unknowns, Nuts::default().into(), "their density is smooth".into());
+            return Ok(());
+        };
+        let is_smooth = |unknown: &Rc<Unknown<'g>>| {
+            size(unknowns) > FEW_TO_WALK && obstacle(std::slice::from_ref(unknown)).is_none()
+        };
+        let (smooth, rough): (Vec<_>, Vec<_>) = unknowns.iter().cloned().partition(is_smooth);
+        self.add_general(draft, &smooth)?;
+        let (scalars, tied): (Vec<_>, Vec<_>) =
+            rough.iter().cloned().partition(|unknown| unknown.measure.is_separable());
+        self.add_joint(
+            draft,
+            if size(&rough) <= FEW_TO_WALK { &rough } else { &tied },
+            RandomWalk::joint().into(),
+            reason.clone(),
+        );
+        scalars.iter().try_for_each(|unknown| {
+            // Many slices in step must wait for the slowest, while walks take one trial each.
+            let choice = if unknown.len() > FEW_TO_WALK {
+                RandomWalk::default().into()
+            } else {
+                Slice::default().into()
+            };
+            self.add_separate(draft, unknown, choice, reason.clone())
+        })
+    }
+
+    /// Moves each scale with its effects' standard scores held. Beside updates that hold the effects
+    /// themselves, that mixes whether the data are weak or strong (Yu and Meng 2011).
+    pub fn add_rescale(&self, draft: &mut Draft, unknowns: &Unknowns<'g>) {
+        let is_free = |unknown: &&Rc<Unknown<'g>>| {
+            self.choices.asked(unknown).is_none_or(|choice| matches!(choice, Choice::Rule(_)))
+        };
+        let (effects, scales): (Vec<_>, Vec<_>) =
+            unknowns.iter().filter(is_free).cloned().partition(|unknown| unknown.space == Ok(Space::Line));
+        let is_parent = |scale: &Unknown<'g>, effect: &Unknown<'g>| {
+            self.posterior.holders(scale).iter().any(|holder| holder.factor.prior_of == Some(effect.id))
+        };
+        let is_scale = |scale: &Rc<Unknown<'g>>| {
+            scale.measure.is_separable()
+                && scale.len() <= FEW_SCALES
+                && effects.iter().any(|effect| is_parent(scale, effect))
+        };
+        let scales: Vec<_> = scales.into_iter().filter(is_scale).collect();
+        let effects = effects.iter().filter(|effect| scales.iter().any(|scale| is_parent(scale, effect)));
+        let block: Vec<_> = scales.iter().chain(effects).cloned().collect();
+        let coordinates = Coordinates::joint(self.posterior, &block);
+        if coordinates.tuning.is_some() {
+            let density = Arc::new(self.posterior.joint_density(&block, &coordinates, false));
+            let step = self.step(
+                &scales,
+                Method::Rescale,
+                "a scale barely moves while weakly known effects are held".into(),
+            );
+            draft.push(Step { declined: Vec::new(), ..step }, [Move::Rescale(density)]);
+        }
+    }
+
+    pub fn add_discrete(&self, draft: &mut Draft, unknown: &Rc<Unknown<'g>>) -> Result<()> {
+        let (choices, (low, high)) = (self.choices, unknown.hull());
+        if choices.allows(unknown, Rule::CollapsedGibbs) {
+            let is_open = |found: &topics::Found<'g>| {
+                found.draws.iter().all(|draw| {
+                    choices.allows(&draw.unknowns[0], Rule::Gibbs)
+                        || choices.wants(unknown, Rule::CollapsedGibbs)
+                            && choices.asked(&draw.unknowns[0]).is_none()
+                })
+            };
+            let found = topics::find(self.posterior, unknown).and_then(|found| {
+                if is_open(&found) { Ok(found) } else { Err("its probabilities have another update".into()) }
+            });
+            match found {
+                Ok(found) => {
+                    let reason =
+                        "it only picks among Dirichlet probabilities, which counts can stand for".into();
+                    let program = Request { regions: &found.concentrations, ..Request::default() }
+                        .compile(self.posterior.store);
+                    let step = self.step(std::slice::from_ref(unknown), Method::CollapsedGibbs, reason);
+                    draft.push(step, [Move::Topics(Arc::new((program, found.topics)))]);
+                    found.draws.chunks(1).for_each(|draw| self.add_exact(draft, draw));
+                    return Ok(());
+                }
+                Err(reason) if choices.wants(unknown, Rule::CollapsedGibbs) => {
+                    return Err(choices.refusal(unknown, &reason));
+                }
+                Err(_) => {}
+            }
+        }
+        let count = high - low + 1.0;
+        let can_enumerate = count <= FEW_VALUES || count * unknown.len() as f64 <= FEW_TRIALS;
+        match choices.asked(unknown) {
+            _ if can_enumerate
+                && choices.allows(unknown, Rule::Gibbs)
+                && !choices.wants(unknown, Rule::Augment) =>
+            {
+                let moves =
+                    self.separately(unknown).map(|density| Move::Enumerate(density, low, count as usize));
+                draft.push(
+                    self.step(
+                        std::slice::from_ref(unknown),
+                        Method::DiscreteGibbs,
+                        format!("it has {count} values"),
+                    ),
+                    moves,
+                );
+                Ok(())
+            }
+            None => {
+                let reason = if can_enumerate {
+                    "Gibbs sampling is forbidden"
+                } else {
+                    "it is an integer with too many values to try each"
+                };
+                self.add_separate(draft, unknown, Slice::default().into(), reason.into())
+            }
+            Some(choice @ (Choice::Slice(_) | Choice::RandomWalk(RandomWalk { is_joint: false, .. }))) => {
+                self.add_separate(draft, unknown, choice, ASKED.into())
+            }
+            Some(Choice::Gibbs(_)) => Err(choices.refusal(unknown, "it has too many values")),
+            Some(_) => Err(choices.refusal(unknown, "it is discrete")),
+        }
+    }
+
+    fn add_joint(&self, draft: &mut Draft, unknowns: &Unknowns<'g>, choice: Choice, reason: String) {
+        if !unknowns.is_empty() {
+            let density =
+                self.posterior.joint_density(unknowns, &Coordinates::joint(self.posterior, unknowns), false);
+            let moves = (!density.position.is_empty()).then(|| Move::Joint(Arc::new(density), choice));
+            draft.push(self.step(unknowns, choice.method(), reason), moves);
+        }
+    }
+
+    fn add_separate(
+        &self,
+        draft: &mut Draft,
+        unknown: &Rc<Unknown<'g>>,
+        choice: Choice,
+        reason: String,
+    ) -> Result<()> {
+        if !unknown.measure.is_separable() {
+            return Err(self
+                .choices
+                .refusal(unknown, "the parts of a simplex or a matrix cannot move alone"));
+        }
+        let moves = self.separately(unknown).map(|density| Move::Separate(density, choice));
+        draft.push(self.step(std::slice::from_ref(unknown), choice.method(), reason), moves);
+        Ok(())
+    }
+
+    /// A density for each set of independent elements, or failing that, one for them all.
+    fn separately(&self, unknown: &Unknown<'g>) -> impl Iterator<Item = Arc<Density>> {
+        let holders = self.posterior.holders(unknown);
+        let is_direct = holders.iter().all(|holder| !holder.is_indirect && holder.picked.is_empty());
+        let sets = if is_direct { colours(self.posterior, unknown, &holders, 32) } else { None };
+        let are_independent = sets.is_some();
+        let sets = sets.unwrap_or_else(|| vec![unknown.positions.clone()]);
+        let densities: Vec<_> = sets
+            .iter()
+            .map(|set| Arc::new(self.posterior.separate_density(unknown, set, are_independent)))
+            .collect();
+        densities.into_iter()
+    }
+
+    pub fn step(&self, unknowns: &Unknowns<'g>, method: Method, reason: String) -> Step {
+        let why_not = |unknown: &Rc<Unknown<'g>>| {
+            let reason = self.declined.get(&unknown.id)?;
+            Some(format!(
+                "{} is not {}: {reason}",
+                unknown.name,
+                if unknown.is_discrete() { "summed out" } else { "drawn exactly" }
+            ))
+        };
+        let declined = unknowns.iter().filter_map(why_not).collect();
+        Step {
+            unknowns: unknowns.iter().map(|unknown| unknown.name.clone()).collect(),
+            method,
+            reason,
+            declined,
+            chains: Vec::new(),
+        }
+    }
+}
+
+pub fn exact_step(draw: &ExactDraw<'_>) -> Step {
+    let unknowns = draw.unknowns.iter().map(|unknown| unknown.name.clone()).collect();
+    Step {
+        unknowns,
+        method: draw.method,
+        reason: draw.reason.clone(),
+        declined: Vec::new(),
+        chains: Vec::new(),
+    }
+}
