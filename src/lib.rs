@@ -11,5 +11,5 @@ pub mod prelude {
 
 /// Compiles and runs the examples in the manual.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../docs/language.md"), include_str!("../docs/running.md"))]
+#[doc = concat!(include_str!("../docs/language.md"), include_str!("../docs/distributions.md"), include_str!("../docs/running.md"))]
 struct Manual;

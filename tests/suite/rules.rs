@@ -126,6 +126,20 @@ fn non_centred_effects() {
 }
 
 #[test]
+fn effects_proposed_given_their_scale() {
+    model! {
+        struct Counts { y: [u64; 2] }
+        sigma ~ LogNormal(0, 0.4);
+        level ~ Normal(1, 0.5);
+        u ~ Normal(0, sigma);
+        observe y[0] ~ Poisson(level.exp());
+        observe y[1] ~ Binomial(9, logit = u - level);
+    }
+    prove!(Counts { y: [4, 0] }, |s| s.update(Counts::u, Rule::LaplaceProposal), warmup 32;
+        sigma: positive(1.0) => LaplaceProposal, level: line(1.2, 0.3) => LaplaceProposal, u: line(-1.0, 0.5) => LaplaceProposal);
+}
+
+#[test]
 fn a_random_walk_written_by_its_innovations() {
     model! {
         struct Walk { y: [f64; 3] }

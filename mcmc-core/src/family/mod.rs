@@ -102,6 +102,12 @@ pub enum Domain {
 /// A function of a value and of the canonical arguments.
 pub type Formula = for<'g> fn(Expr<'g>, &[Expr<'g>]) -> Expr<'g>;
 
+/// A function of the canonical arguments alone.
+pub type OfArguments = for<'g> fn(&[Expr<'g>]) -> Expr<'g>;
+/// A density as an [`ir::Scatter`](crate::ir::Scatter): whether that is in the inverse, the count,
+/// and the matrix A.
+pub type ScatterForm = for<'g> fn(&[Expr<'g>]) -> (bool, Expr<'g>, Expr<'g>);
+
 /// The density and what goes with it. The formulas may assume valid arguments.
 pub struct Law {
     pub kind: Kind,
@@ -138,20 +144,18 @@ pub enum Form {
 pub struct Matrix {
     pub measure: Measure,
     /// Whether the arguments suit the size, and if not, the end of "`first argument` = 1 ..".
-    pub requirement: Option<(for<'g> fn(&[Expr<'g>]) -> Expr<'g>, &'static str)>,
+    pub requirement: Option<(OfArguments, &'static str)>,
     /// The log density of a whole matrix.
     pub ln_density: Formula,
     pub draw: for<'g> fn(&'g Graph, &[Expr<'g>]) -> Expr<'g>,
-    /// Its form as an [`ir::Scatter`](crate::ir::Scatter): whether that is in the inverse, the
-    /// count, and the matrix A.
-    pub scatter: Option<for<'g> fn(&[Expr<'g>]) -> (bool, Expr<'g>, Expr<'g>)>,
+    pub scatter: Option<ScatterForm>,
 }
 
 /// What a distribution over vectors adds. Its last argument is a vector of the same length, and
 /// the formulas for one element are given that vector's matching element in its place.
 pub struct Vector {
     /// The part of the log density that belongs to no one element.
-    pub ln_normaliser: for<'g> fn(&[Expr<'g>]) -> Expr<'g>,
+    pub ln_normaliser: OfArguments,
     /// What the elements sum to.
     pub total: End,
 }

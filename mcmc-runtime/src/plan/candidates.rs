@@ -5,7 +5,7 @@ use super::density::Density;
 use super::draft::{ASKED, Draft, Drafter, exact_step};
 use super::posterior::Unknown;
 use super::report::{Method, Step};
-use super::rules::{self, Outcome, augment};
+use super::rules::{self, Outcome, augment, gaussian};
 use super::{FEW_CONTINUOUS, Move, Reduced, Sweep, Unknowns};
 use crate::error::{Error, Result};
 use crate::store::Region;
@@ -19,6 +19,9 @@ use std::sync::Arc;
 const SURELY_FITTED: usize = 10;
 /// The gradients that NUTS may need for an effective draw, beside which imputing must be cheap.
 const MANY_GRADIENTS: f64 = 100.0;
+
+/// A factorisation for each proposal may take this many updates for each unit of a gradient's work.
+const UPDATES_PER_GRADIENT: f64 = 10.0;
 
 impl<'a, 'g> Reduced<'a, 'g> {
     fn drafter(&self) -> Drafter<'_, 'a, 'g> {
@@ -48,7 +51,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
     }
 
     /// `base` moves the discrete unknowns.
-    fn drafts(&self, base: Draft, continuous: &Unknowns<'g>, whole: &Arc<Density>) -> Result<Vec<Draft>> {
+    fn drafts(
+        &self,
+        base: Draft<'g>,
+        continuous: &Unknowns<'g>,
+        whole: &Arc<Density>,
+    ) -> Result<Vec<Draft<'g>>> {
         let (drafter, choices, size) = (self.drafter(), self.choices, whole.position.len());
         let together = |choice: Choice, reason: String| {
             let mut draft = base.clone();
@@ -78,6 +86,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
                 || Ok(vec![together(Nuts::default().into(), ASKED.into())]),
                 |reason| Err(choices.refusal(unknown, &reason)),
             );
+        }
+        if let Some(unknown) = wanted(Rule::LaplaceProposal) {
+            return Ok(vec![
+                self.laplace(continuous, whole, gaussian::MOST_UPDATES)
+                    .map_err(|reason| choices.refusal(unknown, &reason))?,
+            ]);
         }
         if let Some(unknown) = wanted(Rule::Augment) {
             return Ok(vec![
@@ -127,10 +141,20 @@ impl<'a, 'g> Reduced<'a, 'g> {
         if !(fits && size <= SURELY_FITTED)
             && let Ok(draft) = self.augmented(base.clone(), continuous, MANY_GRADIENTS * gradient)?
         {
+            // One that holds a NUTS of its own is slow to try.
+            let is_quick = !draft.moves.iter().any(|step| matches!(step, Move::Joint(_, Choice::Nuts(_))));
             drafts.insert(
-                drafts.iter().position(|other| draft.work() < other.work()).unwrap_or(drafts.len()),
+                drafts
+                    .iter()
+                    .position(|other| is_quick && draft.work() < other.work())
+                    .unwrap_or(drafts.len()),
                 draft,
             );
+        }
+        if !fits
+            && let Ok(draft) = self.laplace(continuous, whole, (UPDATES_PER_GRADIENT * gradient) as usize)
+        {
+            drafts.insert(0, draft);
         }
         if fits {
             let are = if size == 1 { "unknown is" } else { "unknowns are" };
@@ -145,15 +169,42 @@ impl<'a, 'g> Reduced<'a, 'g> {
         Ok(drafts)
     }
 
+    fn laplace(
+        &self,
+        continuous: &Unknowns<'g>,
+        whole: &Arc<Density>,
+        most_updates: usize,
+    ) -> Outcome<Draft<'g>> {
+        if self.is_mixed()
+            || !continuous.iter().all(|unknown| self.choices.allows(unknown, Rule::LaplaceProposal))
+        {
+            return Err(
+                "it moves all the unknowns that remain, so none may be discrete or have another update"
+                    .into(),
+            );
+        }
+        self.core.roughness(continuous).map_or(Ok(()), Err)?;
+        let (coordinates, block) = gaussian::laplace::coordinates(&self.core, continuous, most_updates)?;
+        let density = Arc::new(self.core.joint_density(continuous, &coordinates, true));
+        let names: Vec<_> = block.unknowns.iter().map(|unknown| unknown.name.as_str()).collect();
+        let reason = format!("given the rest, the posterior of {} is nearly normal", names.join(", "));
+        let mut draft = Draft { constrain: Some(coordinates.constrain), ..Draft::default() };
+        draft.push(
+            self.drafter().step(continuous, Method::LaplaceProposal, reason),
+            [Move::Laplace(density, whole.clone())],
+        );
+        Ok(draft)
+    }
+
     /// A sweep that first moves what gains nothing from an augmentation, then imputes, and then
     /// moves the rest. The latent variables are drawn afresh before anything conditions on them, so
     /// the first moves may ignore them (van Dyk and Park 2008).
     fn augmented(
         &self,
-        mut draft: Draft,
+        mut draft: Draft<'g>,
         continuous: &Unknowns<'g>,
         most_work: f64,
-    ) -> Result<Outcome<Draft>> {
+    ) -> Result<Outcome<Draft<'g>>> {
         let is_open = |unknown: &&Rc<Unknown<'g>>| {
             self.choices.allows(unknown, Rule::Augment) && !draft.drawn.contains(&unknown.id)
         };
@@ -210,31 +261,38 @@ impl<'a, 'g> Reduced<'a, 'g> {
 
     fn finish(
         &self,
-        draft: Draft,
+        draft: Draft<'g>,
         whole: &Arc<Density>,
         coordinates: &Coordinates<'g>,
         recorded: &[Region],
     ) -> Sweep {
         let (store, promise) = (self.core.store, 2.0 * draft.work());
-        let Draft { moves, mut steps, mut audits, .. } = draft;
+        let Draft { moves, mut steps, mut audits, constrain, .. } = draft;
         let mut definitions: Vec<_> = self.draws.iter().flat_map(|draw| draw.batches.clone()).collect();
         // One update of everything can leave even the map from its coordinates to the batches.
-        let is_alone = matches!(&moves[..], [Move::Joint(density, _)] if Arc::ptr_eq(density, whole));
-        if is_alone {
-            definitions.extend(coordinates.constrain.clone());
-        }
+        let alone = match &moves[..] {
+            [Move::Joint(density, _)] if Arc::ptr_eq(density, whole) => Some(density),
+            [Move::Laplace(density, _)] => Some(density),
+            _ => None,
+        };
+        definitions.extend(
+            alone
+                .into_iter()
+                .flat_map(|_| constrain.clone().unwrap_or_else(|| coordinates.constrain.clone())),
+        );
+        let (is_alone, leader) = (alone.is_some(), alone.unwrap_or(whole));
         let completion =
             Request { definitions: &definitions, regions: recorded, ..Request::default() }.compile(store);
         let mut regions: Vec<Region> = self.core.unknowns.iter().map(|unknown| unknown.region).collect();
         regions.retain(|region| completion.regions.contains(region));
         let kept = if is_alone {
-            vec![whole.position.clone()]
+            vec![leader.position.clone()]
         } else {
             regions.into_iter().map(|region| store.slots(region)).collect()
         };
         steps.extend(self.draws.iter().rev().filter(|draw| !draw.unknowns.is_empty()).map(exact_step));
         let is_nuts_alone = matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_))]);
-        let tuned = whole.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
+        let tuned = leader.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
         audits.extend(self.draws.iter().filter_map(|draw| draw.audit));
         let audit = (
             Request { regions: &audits, ..Request::default() }.compile(store),
@@ -243,7 +301,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let is_augmented = moves.iter().any(|step| matches!(step, Move::Impute(_)));
         let title = match moves.last() {
             _ if is_augmented => "data augmentation",
-            Some(Move::Joint(_, Choice::Independence(_))) => "a fitted proposal",
+            Some(Move::Joint(_, Choice::Independence(_)) | Move::Laplace(..)) => "a fitted proposal",
             Some(Move::Joint(density, Choice::Nuts(_))) if density.position.len() == whole.position.len() => {
                 "NUTS"
             }

@@ -19,6 +19,8 @@ pub struct Density {
     pub scales: Vec<usize>,
     /// The coordinates that are not simply their unknowns' values.
     pub transformed: Vec<usize>,
+    /// How many coordinates, at the end, are about standard normal whatever the others are.
+    pub scores: usize,
     pub landmarks: Vec<f64>,
     /// One slot, or one for each coordinate if they are independent.
     pub value: Range<usize>,
@@ -38,7 +40,7 @@ pub struct Density {
     pub scatter: Program,
 }
 
-/// The parameters of the coordinates that warm-up sets, and a program that measures them.
+/// The parameters of the coordinates that warm-up sets, and a program that measures them from the unknowns.
 pub struct Tuning {
     pub slots: Range<usize>,
     pub measure: Program,
@@ -75,7 +77,7 @@ impl<'g> Posterior<'_, 'g> {
         };
         let scales: Vec<Region> = unknowns.iter().filter(is_scale).map(|unknown| unknown.region).collect();
         density.scales = (0..coordinates.elements.len())
-            .filter(|&k| scales.contains(&coordinates.elements[k].0))
+            .filter(|&k| coordinates.scores == 0 && scales.contains(&coordinates.elements[k].0))
             .collect();
 
         let draws = unknowns.iter().flat_map(|unknown| {
@@ -165,6 +167,7 @@ impl<'g> Posterior<'_, 'g> {
                 .collect(),
             scales: Vec::new(),
             transformed: coordinates.transformed.clone(),
+            scores: coordinates.scores,
             landmarks: Vec::new(),
             prepare: Request { results: &totals, ..Request::default() }.compile(store),
             value: store.slots(value),
@@ -177,7 +180,7 @@ impl<'g> Posterior<'_, 'g> {
             }),
             tuning: tuning.map(|(slots, measured, batches)| Tuning {
                 slots: store.slots(*slots),
-                measure: program(batches, None),
+                measure: Request { results: batches, ..Request::default() }.compile(store),
                 measured: store.slots(*measured),
             }),
             faults: self

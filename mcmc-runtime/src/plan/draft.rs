@@ -8,7 +8,7 @@ use super::report::{Method, Step};
 use super::rules::{self, ExactDraw, gaussian, topics};
 use super::{Choices, Move, Unknowns};
 use crate::error::Result;
-use crate::store::Region;
+use crate::store::{Batch, Region};
 use crate::tape::Request;
 use crate::update::{Choice, Nuts, RandomWalk, Rule, Slice};
 use mcmc_core::conjugacy::Space;
@@ -28,7 +28,9 @@ pub const ASKED: &str = "it was asked for";
 
 /// A sweep under construction.
 #[derive(Default, Clone)]
-pub struct Draft {
+pub struct Draft<'g> {
+    /// If one update moves everything, what gives the unknowns from its coordinates.
+    pub constrain: Option<Vec<Batch<'g>>>,
     pub moves: Vec<Move>,
     pub steps: Vec<Step>,
     pub audits: Vec<Region>,
@@ -36,7 +38,7 @@ pub struct Draft {
     pub drawn: Vec<usize>,
 }
 
-impl Draft {
+impl Draft<'_> {
     pub fn push(&mut self, step: Step, moves: impl IntoIterator<Item = Move>) {
         self.steps.push(step);
         self.moves.extend(moves);
@@ -67,7 +69,7 @@ pub struct Drafter<'r, 'a, 'g> {
 
 impl<'g> Drafter<'_, '_, 'g> {
     /// Exact draws wherever there are any, and other updates for the rest.
-    pub fn one_by_one(&self, mut draft: Draft, unknowns: &Unknowns<'g>) -> Result<Draft> {
+    pub fn one_by_one(&self, mut draft: Draft<'g>, unknowns: &Unknowns<'g>) -> Result<Draft<'g>> {
         let choices = self.choices;
         self.add_gaussian(&mut draft, unknowns)?;
         let (mut rest, mut asked) = (Vec::new(), Vec::new());

@@ -55,6 +55,8 @@ pub enum Method {
     BlockRandomWalk,
     /// Metropolis-Hastings with a proposal fitted to the posterior.
     Independence,
+    /// The same for the scales, with the effects proposed from a normal approximation given them.
+    LaplaceProposal,
     /// The No-U-Turn sampler.
     Nuts,
 }
@@ -75,6 +77,9 @@ impl fmt::Display for Method {
             Self::RandomWalk => "adaptive random-walk Metropolis-Hastings",
             Self::BlockRandomWalk => "adaptive block random-walk Metropolis-Hastings",
             Self::Independence => "fitted independence Metropolis-Hastings",
+            Self::LaplaceProposal => {
+                "Metropolis-Hastings, proposing the scales and then the effects given them"
+            }
             Self::Nuts => "NUTS",
         })
     }

@@ -35,6 +35,9 @@ pub enum Move {
     Impute(Arc<Program>),
     /// Moves all the coordinates at once.
     Joint(Arc<Density>, Choice),
+    /// A fitted proposal for the scales, and standard normal scores for the effects. The second
+    /// density is the same in plain coordinates.
+    Laplace(Arc<Density>, Arc<Density>),
     /// Moves each coordinate alone.
     Separate(Arc<Density>, Choice),
     /// Tries each value of each coordinate, from the least up to this many.
@@ -50,6 +53,7 @@ impl Move {
         match self {
             Self::Exact(_) | Self::Impute(_) | Self::Topics(_) => None,
             Self::Joint(density, _)
+            | Self::Laplace(density, _)
             | Self::Separate(density, _)
             | Self::Enumerate(density, ..)
             | Self::Rescale(density) => Some(density),
@@ -63,7 +67,9 @@ impl Move {
         };
         match self {
             Self::Exact(program) | Self::Impute(program) => program.work,
-            Self::Joint(density, Choice::Independence(_)) => density.evaluate.work_in_batch,
+            Self::Joint(density, Choice::Independence(_)) | Self::Laplace(density, _) => {
+                density.evaluate.work_in_batch
+            }
             Self::Joint(density, Choice::Nuts(_)) => {
                 10.0 * density.gradient.as_ref().map_or(0.0, |(program, _)| program.work)
             }

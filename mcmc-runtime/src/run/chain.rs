@@ -17,6 +17,8 @@ const GOOD_ENOUGH: f64 = 12.0;
 const UNTRUSTWORTHY: f64 = 40.0;
 /// The steps for an effective draw that NUTS is assumed to take, until that is measured.
 const USUAL_NUTS: f64 = 3.0;
+/// A rival's warm-up may cost about as much as half this many effective draws of the best so far.
+const TRIAL_DRAWS: f64 = 16.0;
 /// A kept draw is worth at least about the reciprocal of this.
 const STEPS_FOR_A_DRAW: f64 = 3.0;
 const MOST_STEPS_PER_DRAW: f64 = 50.0;
@@ -57,6 +59,8 @@ struct Candidate<'a> {
     workspace: Workspace,
     warmup: usize,
     is_measured: bool,
+    /// Whether its trial went to the end. If not, it is known only to be costly.
+    is_complete: bool,
     /// The sweeps for an effective draw, and the work of a sweep.
     time: f64,
     work: f64,
@@ -65,22 +69,43 @@ struct Candidate<'a> {
 impl<'a> Job<'a> {
     /// Fills `columns`, one for each recorded slot.
     pub fn run(&self, start: &[f64], mut rng: Rng, columns: &mut [&mut [f64]]) -> Report {
-        let mut best = self.warm_up(0, start, &mut rng);
+        // A sweep is given up once it plainly costs more than this.
+        let bar = |number: usize| {
+            self.sweeps[number + 1..].iter().map(|sweep| 8.0 * sweep.promise).fold(f64::INFINITY, f64::min)
+        };
+        let mut best = self.warm_up(
+            0,
+            start,
+            if self.sweeps[0].is_augmented { bar(0) } else { f64::INFINITY },
+            false,
+            &mut rng,
+        );
         let mut trials = Vec::new();
         for (number, sweep) in self.sweeps.iter().enumerate().skip(1) {
             let is_trusted = best.time <= UNTRUSTWORTHY || best.updates[0].autocorrelation_time().is_none();
             // Mixing well does not settle it where imputing makes one of the two sweeps costly.
             let is_settled =
                 best.time <= GOOD_ENOUGH && !sweep.is_augmented && !self.sweeps[best.number].is_augmented;
-            if is_settled || (is_trusted && best.cost() <= sweep.promise) {
+            if is_settled || (is_trusted && best.is_complete && best.cost() <= sweep.promise) {
                 continue;
             }
-            self.measure(&mut best, &mut rng);
-            let mut next = self.warm_up(number, &best.workspace.memory.state()[..start.len()], &mut rng);
-            self.measure(&mut next, &mut rng);
+            // A proposal that could not be fitted may have wandered anywhere.
+            let state = if is_trusted { &best.workspace.memory.state()[..start.len()] } else { start };
+            let mut next = self.warm_up(
+                number,
+                state,
+                if is_trusted && best.is_complete { best.cost() } else { f64::INFINITY },
+                is_trusted,
+                &mut rng,
+            );
+            if is_trusted && next.is_complete && (0.5..2.0).contains(&(next.cost() / best.cost())) {
+                [&mut best, &mut next]
+                    .into_iter()
+                    .for_each(|candidate| self.measure(candidate, f64::INFINITY, &mut rng));
+            }
             trials.extend(trials.is_empty().then(|| (best.number, best.cost())));
             trials.push((number, next.cost()));
-            if !is_trusted || next.cost() < best.cost() {
+            if !is_trusted || !best.is_complete || (next.is_complete && next.cost() < best.cost()) {
                 best = next;
             }
         }
@@ -88,7 +113,16 @@ impl<'a> Job<'a> {
         Report { trials, ..self.draw(best, &mut rng, columns) }
     }
 
-    fn warm_up(&self, number: usize, state: &[f64], rng: &mut Rng) -> Candidate<'a> {
+    /// Gives up on a sweep whose effective draws plainly cost more than `bar`. If the state
+    /// `is_typical`, a sweep with little to tune needs no long warm-up.
+    fn warm_up(
+        &self,
+        number: usize,
+        state: &[f64],
+        bar: f64,
+        is_typical: bool,
+        rng: &mut Rng,
+    ) -> Candidate<'a> {
         let sweep = &self.sweeps[number];
         let width =
             if self.footprint + sweep.completion.footprint > MOST_BATCHED_SLOTS { LANES } else { BATCH };
@@ -99,6 +133,11 @@ impl<'a> Job<'a> {
             .map(|planned| Update::start(planned, &sweep.moves, &mut workspace, rng))
             .collect();
         let total = self.warmup.or(updates.iter().map(Update::warmup).max()).unwrap_or(0);
+        let total = if is_typical && sweep.is_augmented {
+            total.min((TRIAL_DRAWS * bar / sweep.promise) as usize + 30)
+        } else {
+            total
+        };
         let mut candidate = Candidate {
             number,
             updates,
@@ -108,32 +147,38 @@ impl<'a> Job<'a> {
             time: USUAL_NUTS,
             work: 0.0,
             is_measured: false,
+            is_complete: true,
         };
-        let (last, mut before) = (total.div_ceil(5), 0.0);
-        for done in 1..=total {
-            before = if done + last == total + 1 { candidate.workspace.work } else { before };
-            candidate.sweep(Some(Progress { done, total }), rng);
+        // The work is reckoned over each fifth of warm-up, and the first, which is far from typical, is let off.
+        let fifth = total.div_ceil(5).max(1);
+        for first in (0..total).step_by(fifth) {
+            let (before, last) = (candidate.workspace.work, total.min(first + fifth));
+            (first + 1..=last).for_each(|done| _ = candidate.sweep(Some(Progress { done, total }), rng));
+            candidate.work = (candidate.workspace.work - before) / (last - first) as f64;
+            if first > 0 && candidate.work > 2.0 * bar {
+                candidate.is_complete = false;
+                return candidate;
+            }
         }
         candidate.settle();
-        candidate.work = (candidate.workspace.work - before) / last.max(1) as f64;
-        // Without a rival, NUTS alone needs no trial: it lengthens its own steps to suit.
+        // Without a close rival, NUTS alone needs no trial: it lengthens its own steps to suit.
         if !sweep.is_nuts_alone {
-            self.measure(&mut candidate, rng);
+            self.measure(&mut candidate, bar, rng);
         }
         candidate
     }
 
     /// Finds a sweep's autocorrelation time and its work, with its tuning fixed.
-    fn measure(&self, candidate: &mut Candidate, rng: &mut Rng) {
+    fn measure(&self, candidate: &mut Candidate, bar: f64, rng: &mut Rng) {
         if std::mem::replace(&mut candidate.is_measured, true) {
             return;
         }
         let sweep = &self.sweeps[candidate.number];
         let known = candidate.updates.first().map_or(Some(1.0), Update::autocorrelation_time);
+        let (before, mut trace, mut count) = (candidate.workspace.work, Vec::new(), 0);
         let length = if known.is_some() { BATCH } else { 256.min(candidate.warmup) };
-        let (before, mut trace) = (candidate.workspace.work, Vec::new());
-        let mut count = 0;
-        for goal in [length, 4 * length, 16 * length] {
+        let goals = [length / 4, length, 4 * length, 16 * length];
+        for goal in goals.into_iter().skip(usize::from(bar == f64::INFINITY || known.is_some())) {
             while count < goal {
                 candidate.sweep(None, rng);
                 if known.is_none() {
@@ -143,12 +188,16 @@ impl<'a> Job<'a> {
                 count += 1;
             }
             candidate.time = known.unwrap_or_else(|| longest_time(&trace, self.watched.len()));
-            if known.is_some() || sweep.is_nuts_alone || candidate.time * 25.0 < count as f64 {
+            candidate.work = (candidate.workspace.work - before) / count.max(1) as f64;
+            // A short trace understates the time, so one that already loses need not go on.
+            candidate.is_complete = candidate.time * candidate.work <= 1.5 * bar;
+            let is_enough = count >= length
+                && (known.is_some() || sweep.is_nuts_alone || candidate.time * 25.0 < count as f64);
+            if is_enough || !candidate.is_complete {
                 break;
             }
         }
         candidate.settle();
-        candidate.work = (candidate.workspace.work - before) / count.max(1) as f64;
     }
 
     fn draw(&self, mut chosen: Candidate, rng: &mut Rng, columns: &mut [&mut [f64]]) -> Report {

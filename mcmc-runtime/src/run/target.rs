@@ -96,6 +96,17 @@ impl Evaluator<'_> {
         x.iter_mut().zip(new).filter(|(_, new)| new.is_finite()).for_each(|(x, new)| *x = *new);
     }
 
+    /// Notes the unknowns as they are, for the next tuning.
+    pub fn measure(&mut self) {
+        let Some(tuning) = &self.density.tuning else { return };
+        self.workspace.run(&tuning.measure);
+        let values = self.workspace.memory.slots(&tuning.measured);
+        if values.iter().all(|value| value.is_finite()) {
+            self.measured.resize(values.len() + 1, 0.0);
+            self.measured.iter_mut().zip(values.iter().chain(&[1.0])).for_each(|(sum, value)| *sum += value);
+        }
+    }
+
     fn evaluate(&mut self, program: &Program) -> &[f64] {
         self.workspace.run(program);
         self.workspace.clean(self.density, false);
@@ -133,11 +144,12 @@ impl Target for Evaluator<'_> {
     }
 
     fn costs(&self) -> [f64; 2] {
-        let size = self.density.position.len() as f64;
+        let (size, scores) =
+            ((self.density.position.len() - self.density.scores) as f64, self.density.scores as f64);
         let gradient = self.density.gradient.as_ref().map_or(0.0, |(program, _)| program.work);
         [
             gradient + 4.0 * size + 40.0,
-            self.density.evaluate.work_in_batch + 25.0 + size * (3.0 + 0.15 * size),
+            self.density.evaluate.work_in_batch + 25.0 + size * (3.0 + 0.15 * size) + 3.0 * scores,
         ]
     }
 
@@ -168,13 +180,9 @@ impl Target for Evaluator<'_> {
     }
 
     fn observe(&mut self, x: &[f64]) {
-        let Some(tuning) = &self.density.tuning else { return };
-        self.place(x);
-        self.workspace.run(&tuning.measure);
-        let values = self.workspace.memory.slots(&tuning.measured);
-        if values.iter().all(|value| value.is_finite()) {
-            self.measured.resize(values.len() + 1, 0.0);
-            self.measured.iter_mut().zip(values.iter().chain(&[1.0])).for_each(|(sum, value)| *sum += value);
+        if self.density.tuning.is_some() {
+            self.commit(x);
+            self.measure();
         }
     }
 

@@ -4,13 +4,14 @@ use super::target::{Evaluator, Workspace};
 use crate::plan::Move;
 use crate::plan::density::Density;
 use crate::tape::{Program, Rng};
+use crate::update::climb::settle_in;
 use crate::update::enumerate::Enumerate;
 use crate::update::independence::IndependenceKernel;
 use crate::update::nuts::NutsKernel;
 use crate::update::random_walk::{BlockWalk, SiteWalk};
 use crate::update::slice::SliceKernel;
 use crate::update::topics::TopicKernel;
-use crate::update::{Choice, Kernel, Progress, RandomWalk, SiteKernel, Transition};
+use crate::update::{Choice, Kernel, Progress, RandomWalk, SiteKernel, Target, Transition};
 use rustc_hash::FxHashSet;
 
 /// The sweeps of warm-up for updates that have little to tune.
@@ -81,13 +82,28 @@ impl<'a> Update<'a> {
                 let mut kernel: Box<dyn Kernel> = match *choice {
                     Choice::Nuts(settings) => Box::new(NutsKernel::new(size, settings)),
                     Choice::RandomWalk(settings) => Box::new(BlockWalk::new(size, settings)),
-                    _ => Box::new(IndependenceKernel::new(size)),
+                    _ => Box::new(IndependenceKernel::new(size, 0)),
                 };
                 let mut cursor = Cursor::new(density, sweep, workspace);
                 let (mut target, x) = cursor.on(workspace);
                 kernel.start(&mut target, x, rng);
                 target.commit(x);
                 Self::Joint(cursor, kernel)
+            }
+            Move::Laplace(density, plain) => {
+                // The likelihood is first expanded about a point that plain coordinates climb to.
+                let mut climber = Cursor::new(plain, sweep, workspace);
+                let (mut target, x) = climber.on(workspace);
+                settle_in(&mut target, x);
+                target.commit(x);
+                let mut cursor = Cursor::new(density, sweep, workspace);
+                let (mut target, x) = cursor.on(workspace);
+                target.measure();
+                target.retune(x);
+                let mut kernel = IndependenceKernel::new(x.len(), density.scores);
+                kernel.start(&mut target, x, rng);
+                target.commit(x);
+                Self::Joint(cursor, Box::new(kernel))
             }
             Move::Separate(density, choice) => {
                 let sites = density.position.len();

@@ -83,6 +83,8 @@ pub enum Rule {
     Augment,
     /// Move effects together with their scale, by NUTS in partly non-centred coordinates.
     NonCentre,
+    /// Propose a few scales, then normal effects from an approximation given them, and accept all at once.
+    LaplaceProposal,
     /// As [`Independence`].
     Independence,
     /// As [`Nuts`], with its default settings.
@@ -91,7 +93,7 @@ pub enum Rule {
 
 impl Rule {
     /// Every rule. Without them all, slices and random walks move everything.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Prior,
         Self::SumOut,
         Self::Collapse,
@@ -100,6 +102,7 @@ impl Rule {
         Self::CollapsedGibbs,
         Self::Augment,
         Self::NonCentre,
+        Self::LaplaceProposal,
         Self::Independence,
         Self::Nuts,
     ];

@@ -2,7 +2,7 @@
 
 mod adaptation;
 mod choice;
-mod climb;
+pub mod climb;
 pub mod enumerate;
 pub mod independence;
 mod metric;

@@ -4,7 +4,7 @@
 //! Momenta live in the metric's round coordinates, where they are also velocities.
 
 use super::adaptation::DualAveraging;
-use super::climb::approach;
+use super::climb::settle_in;
 use super::metric::{Metric, Window};
 use super::{Kernel, Nuts, Progress, Target, Transition, acceptance, accepts, fill_normal};
 use crate::tape::Rng;
@@ -209,13 +209,7 @@ impl Kernel for NutsKernel {
     }
 
     fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
-        for _ in 0..3 {
-            approach(target, x);
-            target.observe(x);
-            if !target.retune(x) {
-                break;
-            }
-        }
+        settle_in(target, x);
         self.refresh(target, x);
         for (scale, slope) in self.metric.scales.iter_mut().zip(&self.current.gradient) {
             *scale = slope.abs().max(1.0).powf(-0.5);

@@ -23,8 +23,10 @@ pub struct Coordinates<'g> {
     pub unconstrain: Vec<Batch<'g>>,
     /// The log Jacobian, grouped by coordinate.
     pub jacobian: Vec<Term<'g>>,
-    /// I and then J, for each coordinate, and the batches that measure them into another region.
+    /// What warm-up sets, and the batches that measure it into another region.
     pub tuning: Option<(Region, Region, Vec<Batch<'g>>)>,
+    /// How many coordinates, at the end, are about standard normal whatever the others are.
+    pub scores: usize,
     /// The ids of the unknowns that are partly non-centred.
     pub non_centred: Vec<usize>,
     /// Formulas that may stand in for reads.
@@ -50,6 +52,7 @@ impl<'g> Coordinates<'g> {
             unconstrain,
             jacobian,
             tuning: None,
+            scores: 0,
             formulas,
             non_centred,
         }
@@ -57,6 +60,11 @@ impl<'g> Coordinates<'g> {
 
     /// For an update that moves these unknowns together.
     pub fn joint(posterior: &Posterior<'_, 'g>, unknowns: &[Rc<Unknown<'g>>]) -> Self {
+        Self::with_room(posterior, unknowns, 0)
+    }
+
+    /// The same, with room for more coordinates, which the caller defines.
+    pub fn with_room(posterior: &Posterior<'_, 'g>, unknowns: &[Rc<Unknown<'g>>], more: usize) -> Self {
         let store = posterior.store;
         let size = |unknown: &Rc<Unknown<'g>>| match unknown.measure {
             Measure::Simplex => {
@@ -72,7 +80,7 @@ impl<'g> Coordinates<'g> {
             }
             _ => unknown.len(),
         };
-        let mut coordinates = Self::new(store, unknowns.iter().map(size).sum());
+        let mut coordinates = Self::new(store, unknowns.iter().map(size).sum::<usize>() + more);
         for unknown in unknowns {
             if unknown.measure == Measure::Simplex {
                 posterior
@@ -144,7 +152,7 @@ impl<'g> Coordinates<'g> {
     }
 
     /// A read of the next coordinates, one for each row.
-    fn next(&self, store: &Store<'g>, rows: usize) -> Expr<'g> {
+    pub fn next(&self, store: &Store<'g>, rows: usize) -> Expr<'g> {
         store.read(self.region, store.positions(self.elements.len()..self.elements.len() + rows))
     }
 

@@ -27,6 +27,10 @@ const ROUNDS: [(usize, f64); 7] =
 /// component fits closely is then trusted.
 const FEW_DIMENSIONS: usize = 10;
 const CLOSE_HOLD: f64 = 3.0;
+/// The hold that is trusted where most of it comes from scores, whose tails are known to be covered.
+const NOISY_HOLD: f64 = 16.0;
+/// The least hold that is reported of a fit that is not trusted.
+const DISTRUSTED: f64 = 100.0;
 /// Beside a log density this large, rounding hides the differences that weights are made of.
 const DROWNED: f64 = 1e13;
 
@@ -68,8 +72,7 @@ pub fn fit(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Option<Fitt
     };
     let mut mixture = defended(modes.into_iter().filter_map(component).collect())?;
 
-    let mut sample =
-        Sample { batches: Vec::new(), weights: Vec::new(), ln_mass: 0.0, scratch: vec![[0.0; BATCH]; size] };
+    let mut sample = Sample::new(size);
     let mut hold = f64::INFINITY;
     for (round, (batches, enough)) in ROUNDS.into_iter().enumerate() {
         sample.extend(target, &widened(&mixture, &from_prior), batches * (4 + size / 3), rng)?;
@@ -96,8 +99,23 @@ pub fn fit(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Option<Fitt
     sample.choose(x, rng);
     // The more dimensions, the more a large hold understates what the sample has not seen.
     let is_trusted = hold <= CLOSE_HOLD * (FEW_DIMENSIONS as f64 / size as f64).max(1.0);
-    let hold = if is_trusted { hold } else { hold.max(100.0) };
+    let hold = if is_trusted { hold } else { hold.max(DISTRUSTED) };
     Some(Fitted { mixture, hold, ln_mass: sample.ln_mass })
+}
+
+impl Fitted {
+    /// Judges the proposal again, on a target that is the one it was fitted to but for noise.
+    pub fn under_noise(self, target: &mut dyn Target, rng: &mut Rng) -> Option<Self> {
+        let mut sample = Sample::new(self.mixture.0[0].centre.len());
+        sample.extend(target, &self.mixture, if self.hold < DISTRUSTED { 12 } else { 1 }, rng)?;
+        let ratios = sample.ratios(&self.mixture);
+        let hold = sample.hold(&ratios).max(self.hold);
+        Some(Self {
+            hold: if hold <= NOISY_HOLD { hold } else { hold.max(DISTRUSTED) },
+            ln_mass: sample.ln_mass,
+            ..self
+        })
+    }
 }
 
 /// The mixture, with half of each fitted component spread wider, and one as wide as the prior.
@@ -153,6 +171,10 @@ fn normalise(weights: &mut [Row]) -> f64 {
 }
 
 impl Sample {
+    fn new(size: usize) -> Self {
+        Self { batches: Vec::new(), weights: Vec::new(), ln_mass: 0.0, scratch: vec![[0.0; BATCH]; size] }
+    }
+
     /// Adds a round. It fails if no point has a density to speak of.
     fn extend(
         &mut self,

@@ -9,11 +9,13 @@
 mod fit;
 mod mixture;
 mod modes;
+mod scores;
 
 use super::{Kernel, Target, Transition, accepts, fill_normal};
 use crate::tape::{BATCH, Rng};
 use mixture::{Mixture, Row};
 use rand::RngExt;
+use scores::{Scores, energy};
 
 /// The weight, as a multiple of the fit's hold, above which the chain also walks.
 const STICKY: f64 = 6.0;
@@ -21,6 +23,8 @@ const STICKY: f64 = 6.0;
 pub struct IndependenceKernel {
     /// Nothing if no proposal could be fitted.
     mixture: Option<Mixture>,
+    /// If the last coordinates are proposed from a standard normal.
+    scores: Option<Scores>,
     hold: f64,
     sticky_ln_weight: f64,
     ln_weight: f64,
@@ -54,10 +58,12 @@ fn propose(
 }
 
 impl IndependenceKernel {
-    pub fn new(size: usize) -> Self {
-        let rows = vec![[0.0; BATCH]; size];
+    /// The last `scores` of the coordinates are about standard normal.
+    pub fn new(size: usize, scores: usize) -> Self {
+        let rows = vec![[0.0; BATCH]; size - scores];
         Self {
             mixture: None,
+            scores: None,
             hold: f64::INFINITY,
             sticky_ln_weight: f64::INFINITY,
             ln_weight: f64::NEG_INFINITY,
@@ -78,22 +84,30 @@ impl IndependenceKernel {
             .mixture
             .as_ref()
             .map_or(0.0, |mixture| mixture.ln_densities(&self.single, &mut self.scratch)[0]);
-        (ln_density, ln_density - ln_proposal)
+        (ln_density, ln_density - ln_proposal + energy(&self.trial[self.single.len()..]))
     }
 
     #[cold]
     fn walk(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
-        let before = target.ln_density(x);
+        let (before, few) = (target.ln_density(x), self.single.len());
         let Some(mixture) = &self.mixture else { return };
         // The right size of step is not known here, so it is random over a wide range.
-        let size = rng.random_range(-3.0..1.0f64).exp() / (x.len() as f64).sqrt();
+        let size = rng.random_range(-3.0..1.0f64).exp() / (few as f64).sqrt();
         fill_normal(&mut self.trial, rng);
-        for k in (0..x.len()).rev() {
+        // The scores take a step that leaves a standard normal alone.
+        let turn = size.min(1.0);
+        self.trial[few..]
+            .iter_mut()
+            .zip(&x[few..])
+            .for_each(|(new, old)| *new = (1.0 - turn * turn).sqrt() * old + turn * *new);
+        for k in (0..few).rev() {
             self.trial[k] =
                 x[k] + size * (0..=k).map(|j| mixture.0[0].lower[(k, j)] * self.trial[j]).sum::<f64>();
         }
         let (after, ln_weight) = self.weigh_trial(target);
-        if ln_weight > self.sticky_ln_weight && accepts(after - before, rng) {
+        if ln_weight > self.sticky_ln_weight
+            && accepts(after + energy(&self.trial[few..]) - before - energy(&x[few..]), rng)
+        {
             x.copy_from_slice(&self.trial);
             self.ln_weight = ln_weight;
         }
@@ -107,7 +121,15 @@ impl Kernel for IndependenceKernel {
     }
 
     fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
-        if let Some(fitted) = fit::fit(target, x, rng) {
+        let few = self.points.len();
+        self.scores = (few < x.len()).then(|| Scores::new(x.len(), rng));
+        let fitted = match &mut self.scores {
+            Some(scores) => fit::fit(&mut scores.marginal(target, false), &mut x[..few], rng)
+                .and_then(|fitted| fitted.under_noise(&mut scores.marginal(target, true), rng)),
+            None => fit::fit(target, x, rng),
+        };
+        fill_normal(&mut x[few..], rng);
+        if let Some(fitted) = fitted {
             (self.mixture, self.hold) = (Some(fitted.mixture), fitted.hold);
             self.sticky_ln_weight = fitted.ln_mass + (STICKY * fitted.hold).ln();
             self.trial.copy_from_slice(x);
@@ -119,15 +141,22 @@ impl Kernel for IndependenceKernel {
         debug_assert!(!is_stale, "proposals are weighed in advance, so the target must not change");
         let Some(mixture) = &self.mixture else { return 0.0.into() };
         if self.used == BATCH {
-            self.ln_weights =
-                propose(target, mixture, &mut self.points, &mut [0.0; BATCH], &mut self.scratch, rng);
+            let mut next = |target: &mut dyn Target| {
+                propose(target, mixture, &mut self.points, &mut [0.0; BATCH], &mut self.scratch, rng)
+            };
+            self.ln_weights = match &mut self.scores {
+                Some(scores) => next(&mut scores.marginal(target, true)),
+                None => next(target),
+            };
             self.used = 0;
         }
         let lane = self.used;
         self.used += 1;
         let is_accepted = accepts(self.ln_weights[lane] - self.ln_weight, rng);
         if is_accepted {
-            x.iter_mut().zip(&self.points).for_each(|(x, row)| *x = row[lane]);
+            x.iter_mut()
+                .zip(self.scores.as_ref().map_or(&self.points, |scores| &scores.rows))
+                .for_each(|(x, row)| *x = row[lane]);
             self.ln_weight = self.ln_weights[lane];
         }
         if self.ln_weight > self.sticky_ln_weight {

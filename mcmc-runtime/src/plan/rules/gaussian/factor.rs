@@ -21,7 +21,7 @@ pub struct Entry<'g> {
 }
 
 impl Entry<'_> {
-    fn places(&self) -> impl Iterator<Item = [usize; 2]> {
+    pub fn places(&self) -> impl Iterator<Item = [usize; 2]> {
         let rows = if self.place.iter().any(|values| values.iter().len() > 1) { self.rows } else { 1 };
         (0..rows).map(|row| self.place.each_ref().map(|values| values.position(row)))
     }

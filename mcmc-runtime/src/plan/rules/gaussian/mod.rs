@@ -7,12 +7,13 @@
 
 mod basis;
 mod factor;
+pub mod laplace;
 mod sparse;
 
 use super::{ExactDraw, Outcome};
 use crate::plan::posterior::{Factor, OUTSIDE, Posterior, Unknown};
 use crate::plan::report::Method;
-use crate::store::{Batch, Region, Term};
+use crate::store::{Batch, Region, Store, Term};
 use basis::Basis;
 use factor::{Entry, Factorised};
 use mcmc_core::conjugacy::Space;
@@ -51,6 +52,15 @@ struct Solution<'g> {
 impl<'g> Block<'g> {
     /// As many of the candidates as are Gaussian together, preferring the large ones.
     pub fn largest(posterior: &Posterior<'_, 'g>, candidates: &[Rc<Unknown<'g>>]) -> Option<Self> {
+        Self::gather(posterior, candidates, |block, factor| block.is_quadratic(posterior, factor.density))
+    }
+
+    /// As many as leave every factor that holds them acceptable.
+    fn gather(
+        posterior: &Posterior<'_, 'g>,
+        candidates: &[Rc<Unknown<'g>>],
+        accepts: impl Fn(&Self, &Factor<'g>) -> bool,
+    ) -> Option<Self> {
         let mut candidates: Vec<_> =
             candidates.iter().filter(|unknown| unknown.space == Ok(Space::Line)).collect();
         candidates.sort_by_key(|unknown| std::cmp::Reverse(unknown.len()));
@@ -67,8 +77,7 @@ impl<'g> Block<'g> {
                 !holder.is_indirect && holder.picked.is_empty() && holder.fixed.iter().all(is_wholly_inside)
             });
             block.numbers.insert(unknown.region, numbers);
-            if is_direct && holders.iter().all(|holder| block.is_quadratic(posterior, holder.factor.density))
-            {
+            if is_direct && holders.iter().all(|holder| accepts(&block, &holder.factor)) {
                 block.size += unknown.len();
                 block.unknowns.push(unknown.clone());
                 block.holders.extend(holders.iter().map(|holder| holder.number));
@@ -124,10 +133,17 @@ impl<'g> Block<'g> {
         true
     }
 
-    fn factorise(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<Solution<'g>> {
-        let store = posterior.store;
+    /// Adds a factor's share of h and of Q. If it is not quadratic, they are its slope and
+    /// its curvature in the present state.
+    fn expand(
+        &self,
+        posterior: &Posterior<'_, 'g>,
+        factor: &Factor<'g>,
+        shifts: &mut Vec<Term<'g>>,
+        entries: &mut Vec<Entry<'g>>,
+    ) {
+        let (store, rows, one) = (posterior.store, factor.rows, posterior.store.constant(1.0));
         let is_member = |node| self.numbers_of(posterior, node).is_some();
-        let (one, zero) = (store.constant(1.0), store.constant(0.0));
         // Plain products can be multiplied out; the guard against 0 × NaN is not needed here.
         let gradient = |value: Expr<'g>| {
             let (reads, slopes): (Vec<_>, Vec<_>) =
@@ -136,8 +152,35 @@ impl<'g> Block<'g> {
                 |node: Expr| node.op() == Op::Binary(Binary::Weigh) && !node.arg(1).bounds().may_fail;
             (reads, rewrite(&slopes, |node, args| is_guard(node).then(|| args[0] * args[1])))
         };
-        let mut factors: Vec<_> =
-            self.holders.iter().flat_map(|&number| posterior.factors[number].reduced(store)).collect();
+        let (reads, slopes) = gradient(factor.density);
+        let numbers: FxHashMap<_, _> =
+            reads.iter().filter_map(|&read| Some((read, self.number(posterior, read)?))).collect();
+        let is_quadratic = self.is_quadratic(posterior, factor.density);
+        let at_zero = is_quadratic
+            .then(|| store.substitute(&slopes, |node| is_member(node).then(|| store.constant(0.0))));
+        for (k, (&read, &slope)) in reads.iter().zip(&slopes).enumerate() {
+            let (others, curvatures) = gradient(slope);
+            let value = at_zero.as_ref().map_or(slope, |at_zero| at_zero[k]);
+            shifts.push(Term { rows, group: numbers[&read], value });
+            for (other, curvature) in others.into_iter().zip(curvatures).filter(|&(other, _)| other <= read) {
+                let (a, b) = (numbers[&read], numbers[&other]);
+                // Two reads that land on one element put both cross terms on the diagonal.
+                let times = if other == read { one } else { store.settled(1.0 + a.equals(b)) };
+                entries.push(Entry {
+                    rows,
+                    place: [a, b].map(|number| store.values(number)),
+                    value: -times * curvature,
+                });
+            }
+        }
+    }
+
+    fn terms(&self, posterior: &Posterior<'_, 'g>) -> Vec<Factor<'g>> {
+        self.holders.iter().flat_map(|&number| posterior.factors[number].reduced(posterior.store)).collect()
+    }
+
+    fn factorise(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<Solution<'g>> {
+        let mut factors = self.terms(posterior);
         let basis = Basis::find(self, posterior, &factors);
         if let Some(basis) = &basis {
             factors
@@ -147,30 +190,16 @@ impl<'g> Block<'g> {
         // No other update copes with a block that needs a new basis, so it is worth more work.
         let most_updates = most_updates + if basis.is_some() { 100_000 } else { 0 };
         let (mut shifts, mut entries) = (Vec::new(), Vec::new());
-        for &Factor { rows, density, .. } in &factors {
-            let (reads, slopes) = gradient(density);
-            let numbers: FxHashMap<_, _> =
-                reads.iter().filter_map(|&read| Some((read, self.number(posterior, read)?))).collect();
-            let at_zero = store.substitute(&slopes, |node| is_member(node).then_some(zero));
-            for ((&read, &slope), value) in reads.iter().zip(&slopes).zip(at_zero) {
-                shifts.push(Term { rows, group: numbers[&read], value });
-                let (others, curvatures) = gradient(slope);
-                for (other, curvature) in
-                    others.into_iter().zip(curvatures).filter(|&(other, _)| other <= read)
-                {
-                    let (a, b) = (numbers[&read], numbers[&other]);
-                    // Two reads that land on one element put both cross terms on the diagonal.
-                    let times = if other == read { one } else { store.settled(1.0 + a.equals(b)) };
-                    entries.push(Entry {
-                        rows,
-                        place: [a, b].map(|number| store.values(number)),
-                        value: -times * curvature,
-                    });
-                }
-            }
-        }
-        let precision = Factorised::new(store, self.size, &entries, shifts, most_updates).ok_or(COSTLY)?;
+        factors.iter().for_each(|factor| self.expand(posterior, factor, &mut shifts, &mut entries));
+        let precision =
+            Factorised::new(posterior.store, self.size, &entries, shifts, most_updates).ok_or(COSTLY)?;
         Ok(Solution { factors, basis, precision })
+    }
+
+    /// Where an unknown's elements are in its region, and their numbers in the block.
+    fn places(&self, store: &Store<'g>, unknown: &Unknown<'g>) -> [Expr<'g>; 2] {
+        let numbers = unknown.positions.iter().map(|&position| self.numbers[&unknown.region][position]);
+        [store.positions(unknown.positions.iter().copied()), store.positions(numbers)]
     }
 
     /// A joint draw of the block given the rest, or if that fills in, draws of overlapping parts.
@@ -214,8 +243,7 @@ impl<'g> Block<'g> {
         let store = posterior.store;
         let draws = solution.precision.solve(store, store.graph.noise(Noise::Normal, &[]));
         let batches = self.unknowns.iter().map(|unknown| {
-            let position = store.positions(unknown.positions.iter().copied());
-            let number = store.positions(unknown.positions.iter().map(|&p| self.numbers[&unknown.region][p]));
+            let [position, number] = self.places(store, unknown);
             let (own, other) = (store.read(draws, number), |number: usize, _, _| {
                 store.read(draws, store.constant(number as f64))
             });
