@@ -10,7 +10,6 @@ mod syntax;
 
 use mcmc_core::expr::Graph;
 use proc_macro2::TokenStream;
-use quote::ToTokens;
 
 /// Defines a Bayesian model: a struct of data, then statements that say how the data arose.
 #[proc_macro]
@@ -26,8 +25,7 @@ fn expand(input: TokenStream) -> TokenStream {
     let graph = Graph::default();
     match lower::lower(&source, &graph) {
         Ok(lowered) => emit::items(&source, &lowered, &conditionals::derive(&lowered.model, &graph)),
-        // The struct stays, so that code which builds it adds no errors of its own.
-        Err(error) => [source.data.to_token_stream(), error.into_compile_error()].into_iter().collect(),
+        Err(error) => emit::stand_ins(&source, error),
     }
 }
 

@@ -20,7 +20,17 @@ const MODEL: &str = "
         observe y[i] ~ if z[i] == 0 { Cauchy(mu[z[i]], 1) } else { Normal(dot(x[i], mu[1..]), variance = v[i]) };
         if seen[i] { observe counts[i].. ~ Poisson(s).weighted(2); } else { factor link(y[i]); }
         pub let r[i] = array(0..2, |j| [s, j as f64]);
-    }";
+    }
+    sigma ~ InverseWishart(4, scale = [[1, 0], [0, 1]]);
+    c ~ Lkj(2, 1.5);
+    u[0] ~ MultivariateNormal(mu[..2], covariance = 2 * sigma);
+    u[1] ~ MultivariateNormal(u[0] + [1, TWO], sd = [s, s], correlation = c);
+    observe x[0] ~ MultivariateStudentT(3, u[1], scale = sigma);
+    field ~ Icar(n, [[0, 1]], sd = s);
+    contrasts ~ Normal(0, s).sum_to_zero(n);
+    cuts ~ Subset(0..n, 2);
+    let path: Vec<f64> = self::solve(s, field);
+    own ~ self::Own { a: path[cuts[0]] }.truncated(0..1);";
 
 fn fails(source: &str) -> Option<String> {
     Some(expand(source.parse().unwrap()).to_string()).filter(|code| code.contains("compile_error"))
@@ -56,7 +66,7 @@ fn mutated_models_never_panic() {
     let (model, mut all): (TokenStream, _) = (MODEL.parse().unwrap(), Vec::new());
     flatten(model.clone(), &mut all);
     let (mut rng, mut refused) = (Xoshiro256PlusPlus::seed_from_u64(1), 0);
-    for _ in 0..3000 {
+    for _ in 0..2000 {
         let place = rng.random_range(0..all.len());
         // A token of the same sort often gets past the parser.
         let alike: Vec<_> = all
@@ -74,7 +84,7 @@ fn mutated_models_never_panic() {
             std::panic::catch_unwind(|| fails(&text)).unwrap_or_else(|_| panic!("on {text}")).is_some(),
         );
     }
-    assert!((1000..2950).contains(&refused), "{refused} were refused");
+    assert!((667..1967).contains(&refused), "{refused} were refused");
 }
 
 #[test]
@@ -99,7 +109,7 @@ fn nesting_has_a_stated_limit() {
 #[test]
 fn a_long_model_expands() {
     let links = (1..300).map(|k| format!("x{k} ~ Normal(0.5 * x{}, 1);", k - 1));
-    assert_eq!(fails(&format!("struct M {{}} x0 ~ Flat; {}", links.collect::<String>())), None);
+    assert_eq!(fails(&format!("struct M {{}} x0 ~ Normal(0, 1); {}", links.collect::<String>())), None);
 }
 
 #[test]

@@ -34,6 +34,7 @@ pub use rand;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::call::{ArrayArgument, Function, Number, Value, draw, facts, ln_density, ln_tail, native};
+    pub use crate::data::rank::{has_rank_0, has_rank_1, has_rank_2, has_rank_3};
     pub use crate::data::{Array, Grow, Nested, Table, is_missing, range, widened};
     pub use crate::fit::Recording;
     pub use crate::simulate::{Assign, Refusal, Source, define, require, search, stored};

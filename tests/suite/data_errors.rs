@@ -19,7 +19,7 @@ model! {
 }
 
 #[track_caller]
-fn assert_refused<M: Model>(model: &M, wanted: Problem, words: &str) {
+pub fn assert_refused<M: Model>(model: &M, wanted: Problem, words: &str) {
     let error = sampler(model).run().unwrap_err();
     assert!(
         matches!(error, Error::Data { problem, .. } if problem == wanted)
@@ -53,7 +53,11 @@ fn values() {
 
 #[test]
 fn lengths_and_indices() {
-    assert_refused(&spoilt(|t| t.group.truncate(2)), Problem::Length, "outside group, whose length is 2");
+    assert_refused(
+        &spoilt(|t| t.group.truncate(2)),
+        Problem::Length,
+        "group has length 2, but `for i in 0..failures.len()` reaches index 2",
+    );
     assert_refused(
         &spoilt(|t| t.group.push(0)),
         Problem::Length,

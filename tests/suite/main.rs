@@ -19,6 +19,7 @@ mod pairs;
 mod plans;
 mod results;
 mod rules;
+mod shapes;
 mod simulation;
 mod support;
 mod updates;

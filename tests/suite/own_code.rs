@@ -60,7 +60,7 @@ fn a_function_returns_an_array_for_each_subject() {
         assert!(fit.plan().steps().iter().all(|step| step.method != Method::Nuts));
     }
     let short = Decay { y: vec![vec![0.7, 0.3], vec![0.4]], ..data };
-    assert!(sampler(&short).run().unwrap_err().to_string().contains("outside y[0], whose length is 2"));
+    assert!(sampler(&short).run().unwrap_err().to_string().contains("y[0] has length 2"));
 }
 
 #[allow(clippy::ptr_arg)]
@@ -82,6 +82,51 @@ fn arguments_take_the_types_that_the_function_asks_for() {
     let fit = checked_fit(&Types { rows: vec![vec![-1], vec![0, 7]], y: [-0.5, 2.0] });
     assert_mean(&fit.k, 1.0 / (1.0 + (-1f64).exp()));
     assert_moments(&fit.m[0], (0.4, 0.2f64.sqrt()));
+}
+
+fn root(x: f64) -> f64 {
+    assert!(x >= 0.0, "called at {x}");
+    x.sqrt()
+}
+
+#[test]
+fn neither_a_long_sum_nor_the_search_for_modes_calls_outside_the_model() {
+    model! {
+        struct Guarded { y: f64 }
+        a ~ Normal(0, 1);
+        b ~ Uniform(1, 2);
+        let total = if a > 0 { sum(0..2500, |j| self::root(a * (1 + j % 2))) / 2500 } else { 0 };
+        observe y ~ Normal(total + self::root(b - 1), 1);
+    }
+    let mean = |a: f64, b: f64| a.max(0.0).sqrt() * (1.0 + 2f64.sqrt()) / 2.0 + (b - 1.0).sqrt();
+    let [a, _] = quadrature_2d((-6.0, 6.0), (1.0, 2.0), |a, b| {
+        ln_normal(a, 0.0, 1.0) + ln_normal(-1.0, mean(a, b), 1.0)
+    });
+    assert_mean(&sampler(&Guarded { y: -1.0 }).draws(500).run().unwrap().a, a.0);
+}
+
+fn best_row(rows: &[Vec<f64>]) -> usize {
+    usize::from(rows[1][1] > rows[0][1])
+}
+
+fn before(y: &[f64], t: usize) -> f64 {
+    t.checked_sub(1).map_or(0.0, |last| y[last])
+}
+
+#[test]
+fn a_call_sees_its_whole_argument_as_it_is_now() {
+    model! {
+        struct Picked { y: Vec<f64> }
+        let m = array(0..2, |i| array(0..2, |j| 5 - 4 * i + 9 * i * j));
+        let row: usize = self::best_row(m);
+        for t in 0..y.len() {
+            observe y[t] ~ Normal(self::before(y, t) + m[row][0], 1e-9);
+        }
+        sorted ~ self::Kumaraswamy(2, 3).ordered(2);
+    }
+    let (point, data) = Picked { y: vec![0.0; 3] }.simulate(1).unwrap();
+    assert_eq!(data.y.iter().map(|y| y.round()).collect::<Vec<_>>(), [1.0, 2.0, 3.0]);
+    assert!(point.sorted[0] < point.sorted[1]);
 }
 
 struct Kumaraswamy(f64, f64);

@@ -198,6 +198,21 @@ fn a_long_trend_written_by_its_innovations_is_the_centred_one() {
 }
 
 #[test]
+fn the_states_of_an_unstable_recurrence_keep_their_digits() {
+    model! {
+        struct Unstable { y: Vec<f64> }
+        for t in 0..y.len() {
+            latent e[t] ~ Normal(0, 1);
+            pub let x[t] = e[t] + if t == 0 { 0 } else { 1.2 * x[t - 1] };
+            observe y[t] ~ Normal(x[t], 1);
+        }
+    }
+    // The Kalman filter's variance at the last step.
+    let variance = (0..300).fold(0.0f64, |last, _| 1.0 / (1.0 + 1.0 / (1.44 * last + 1.0)));
+    assert_moments(&checked_fit(&Unstable { y: vec![0.0; 300] }).x[299], (0.0, variance.sqrt()));
+}
+
+#[test]
 fn truncated_conditionals_and_walls() {
     model! {
         struct Bounded { y: [f64; 2], below: [f64; 2] }

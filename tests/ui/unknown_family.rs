@@ -1,6 +1,6 @@
 mcmc_model::model! {
     pub struct Mistake { y: f64 }
-    observe y ~ normal(0, 1);
+    observe y ~ Normel(0, 1);
 }
 
 fn main() {}

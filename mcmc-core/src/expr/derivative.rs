@@ -53,12 +53,14 @@ impl<'g> Expr<'g> {
             // A difference, which only guides the search for modes. The first argument is a guard.
             (Op::External(_), 1..) => {
                 let (mut args, x) = (self.args(), self.arg(position));
-                let step = 1e-5 * (x.abs() + if x.bounds().is_positive() { 0.0 } else { 1e-2 });
-                let [above, below] = [x + step, x - step].map(|moved| {
+                // The steps keep the argument's sign, and stay within its bounds.
+                let (step, bounds) = (x.equals(0.0).select(1e-7, 1e-5 * x.abs()), x.bounds());
+                let ends = [(x + step).at_most(bounds.high), (x - step).at_least(bounds.low)];
+                let [above, below] = ends.map(|moved| {
                     args[position] = moved;
                     self.with_args(&args)
                 });
-                (above - below) / (2.0 * step)
+                (above - below) / (ends[0] - ends[1])
             }
             _ => return None,
         };

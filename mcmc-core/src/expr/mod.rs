@@ -232,7 +232,7 @@ impl<'g> Expr<'g> {
     /// An element of an array, at a position that is known to be in it.
     pub fn at(self, position: Self) -> Self {
         let Op::Array(tag) = self.op() else { unreachable!("only arrays are indexed") };
-        rewrite(&[self.arg(1)], |node, _| (node.op() == Op::Counter(tag)).then_some(position))[0]
+        self.arg(1).with_counter(tag, position)
     }
 
     /// An entry of a matrix.

@@ -86,6 +86,25 @@ impl<'g> Expr<'g> {
         nodes
     }
 
+    /// The counter that this node runs over its last argument.
+    fn own_counter(self) -> Option<u32> {
+        if let Op::Fold(_, tag) | Op::Search { tag, .. } | Op::Array(tag) = self.op() {
+            Some(tag)
+        } else {
+            None
+        }
+    }
+
+    /// This expression with a value for a counter, but for inner nodes that run that counter themselves.
+    pub fn with_counter(self, tag: u32, value: Self) -> Self {
+        rewrite(&[self], |node, args| match args.split_last() {
+            Some((_, ends)) if node.own_counter() == Some(tag) => {
+                Some(node.with_args(&[ends, &[node.arg(ends.len())]].concat()))
+            }
+            _ => (node.op() == Op::Counter(tag)).then_some(value),
+        })[0]
+    }
+
     /// The tags of the counters that this expression reads but does not run itself.
     pub fn free_counters(self) -> Vec<u32> {
         let nodes = reachable(&[self]);
@@ -93,11 +112,7 @@ impl<'g> Expr<'g> {
         for node in &nodes {
             let mut tags = Vec::new();
             for (position, arg) in node.args().iter().enumerate() {
-                let own = match node.op() {
-                    Op::Fold(_, tag) | Op::Search { tag, .. } if position == 2 => Some(tag),
-                    Op::Array(tag) if position == 1 => Some(tag),
-                    _ => None,
-                };
+                let own = node.own_counter().filter(|_| position + 1 == node.args().len());
                 tags.extend(
                     free[nodes.partition_point(|other| other < arg)].iter().filter(|&&tag| Some(tag) != own),
                 );

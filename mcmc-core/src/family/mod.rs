@@ -89,7 +89,7 @@ pub enum Domain {
     Simplex,
     /// A vector in increasing order.
     Increasing,
-    /// A whole number from 1 up, known from the data.
+    /// A count that is known from the data.
     Size,
     /// A symmetric positive definite matrix.
     Covariance,

@@ -28,6 +28,12 @@ pub fn field(origin: &Origin, data: &TokenStream) -> TokenStream {
     }
 }
 
+fn fields_in(expr: Expr) -> Vec<u32> {
+    let field =
+        |node: Expr| if let Op::Element(Source::Field(number)) = node.op() { Some(number) } else { None };
+    reachable(&[expr]).into_iter().filter_map(field).collect()
+}
+
 fn variant(name: &dyn std::fmt::Debug) -> Ident {
     format_ident!("{}", format!("{name:?}"))
 }
@@ -44,6 +50,10 @@ pub struct Code<'a, 'g> {
     cells: Vec<Cell<'g>>,
     lines: TokenStream,
     names_used: usize,
+    /// The fields that the code so far has written to, in order.
+    pub stored: Vec<u32>,
+    /// How many statements, as the user wrote them, have written to a field.
+    epoch: usize,
 }
 
 struct Cell<'g> {
@@ -52,6 +62,8 @@ struct Cell<'g> {
     name: Ident,
     counters: Vec<u32>,
     has_noise: bool,
+    fields: Vec<u32>,
+    epoch: usize,
 }
 
 type Visit<'v, 'a, 'g> = &'v dyn Fn(&mut Code<'a, 'g>, usize);
@@ -67,7 +79,7 @@ impl<'a, 'g> Code<'a, 'g> {
             let (array, ty) = (variable(number), super::nested(model.variables[number].rank, quote!(f64)));
             match (has(false), has(true)) {
                 (true, false) => quote!(let #array = &#point.#name;),
-                (true, true) => quote!(let #array: &mut #ty = &mut rt::widened(&#point.#name);),
+                (true, true) => quote!(let #array: &mut #ty = &mut __rt::widened(&#point.#name);),
                 _ => quote!(let #array: &mut #ty = &mut ::core::default::Default::default();),
             }
         });
@@ -78,7 +90,8 @@ impl<'a, 'g> Code<'a, 'g> {
     /// The same on the fields of `data`, and on arrays that the caller has declared.
     pub fn walk_on(lowered: &'a Lowered<'g>, data: TokenStream, visit: Visit<'_, 'a, 'g>) -> TokenStream {
         let (named, cells, lines) = Default::default();
-        let mut code = Self { lowered, data, named, cells, lines, names_used: 0 };
+        let mut code =
+            Self { lowered, data, named, cells, lines, names_used: 0, stored: Vec::new(), epoch: 0 };
         code.statements(&(0..lowered.model.statements.len()).collect::<Vec<_>>(), 0, visit);
         let (declarations, lines) = (code.declare_cells(|_| true), code.lines);
         quote!(#declarations #lines)
@@ -99,15 +112,28 @@ impl<'a, 'g> Code<'a, 'g> {
         let name = self
             .cells
             .iter()
-            .find(|cell| cell.key == key)
+            .find(|cell| (cell.key, cell.epoch) == (key, self.epoch))
             .map(|cell| cell.name.clone())
             .unwrap_or_else(|| {
                 let (name, has_noise) =
                     (self.fresh("c"), key.0.any(|node| matches!(node.op(), Op::Noise(..))));
-                self.cells.push(Cell { key, name: name.clone(), counters: key.0.free_counters(), has_noise });
+                self.cells.push(Cell {
+                    key,
+                    name: name.clone(),
+                    counters: key.0.free_counters(),
+                    has_noise,
+                    fields: fields_in(key.0),
+                    epoch: self.epoch,
+                });
                 name
             });
         quote!(#name.get_or_init(|| { #body }))
+    }
+
+    /// Forgets what was computed from the data, which have changed.
+    pub fn forget(&mut self) {
+        self.epoch += 1;
+        self.named.clear();
     }
 
     fn fresh(&mut self, prefix: &str) -> Ident {
@@ -125,11 +151,15 @@ impl<'a, 'g> Code<'a, 'g> {
         // An inner fold may reuse an outer one's counter.
         let is_local = |cell: &Cell| cell.counters.contains(&tag) || (is_users && cell.has_noise);
         let outer: Vec<_> = self.cells.extract_if(.., |cell| is_local(cell)).collect();
+        let first = self.stored.len();
         let body = self.block(|code| {
             code.named.retain(|node, _| is_users || !node.any(|inner| inner.op() == Op::Counter(tag)));
             inside(code)
         });
-        let declarations = self.declare_cells(is_local);
+        let stored = self.stored[first..].to_vec();
+        let declarations = self.declare_cells(|cell| {
+            is_local(cell) || (is_users && cell.fields.iter().any(|field| stored.contains(field)))
+        });
         self.cells.extend(outer);
         quote!(#declarations #body)
     }
@@ -146,7 +176,7 @@ impl<'a, 'g> Code<'a, 'g> {
             let Some(scope) = scope_of(run[0]) else {
                 if let Role::Let { variable: number, index, value } = &model.statements[run[0]].role {
                     let (array, index, value) = (variable(*number), self.values(index), self.value(*value));
-                    self.line(quote!(rt::Grow::set(#array, &[#(#index),*], #value);));
+                    self.line(quote!(__rt::Grow::set(#array, &[#(#index),*], #value);));
                 }
                 visit(self, run[0]);
                 continue;
@@ -167,7 +197,7 @@ impl<'a, 'g> Code<'a, 'g> {
             let head = match model.scopes[scope].control {
                 Control::Loop { counter: tag, from, to } => {
                     let (name, from, to) = (counter(tag), self.value(from), self.value(to));
-                    quote!(for #name in rt::range(#from, #to))
+                    quote!(for #name in __rt::range(#from, #to))
                 }
                 Control::When(condition) => {
                     let condition = self.value(condition);
@@ -232,36 +262,36 @@ impl<'a, 'g> Code<'a, 'g> {
 
         match expr.op() {
             Op::Sum => quote!(#(#args)+*),
-            Op::LogSumExp => quote!(rt::log_sum_exp([#(#args),*].into_iter())),
+            Op::LogSumExp => quote!(__rt::log_sum_exp([#(#args),*].into_iter())),
             Op::Binary(function @ (Binary::Mul | Binary::Div)) => {
                 let (a, b) = (&args[0], &args[1]);
                 if function == Binary::Mul { quote!(#a * #b) } else { quote!(#a / #b) }
             }
             Op::Binary(function) => {
                 let function = variant(&function);
-                quote!(rt::Binary::#function.apply(#(#args),*))
+                quote!(__rt::Binary::#function.apply(#(#args),*))
             }
             Op::Unary(function) => {
                 let function = variant(&function);
-                quote!(rt::Unary::#function.apply(#(#args),*))
+                quote!(__rt::Unary::#function.apply(#(#args),*))
             }
             Op::Incomplete(function, _) => {
                 let function = variant(&function);
-                quote!(rt::Incomplete::#function.apply(&[#(#args),*], ::core::option::Option::None))
+                quote!(__rt::Incomplete::#function.apply(&[#(#args),*], ::core::option::Option::None))
             }
             Op::Select => {
                 let [then, otherwise] = [1, 2].map(|branch| self.block(|code| code.value(expr.arg(branch))));
-                quote!(rt::select(#(#args)*, || { #then }, || { #otherwise }))
+                quote!(__rt::select(#(#args)*, || { #then }, || { #otherwise }))
             }
             Op::Fold(fold, tag) => {
                 let total = self.kept((expr, None), |code| {
                     let (name, ends) = (counter(tag), code.values(&expr.args()[..2]));
                     let body = code.turn(tag, false, |code| code.value(expr.arg(2)));
-                    let terms = quote!(rt::range(#(#ends),*).map(|#name| { #body }));
+                    let terms = quote!(__rt::range(#(#ends),*).map(|#name| { #body }));
                     match fold {
                         Fold::Sum => quote!(#terms.sum::<f64>()),
                         Fold::Product => quote!(#terms.product::<f64>()),
-                        Fold::LogSumExp => quote!(rt::log_sum_exp(#terms)),
+                        Fold::LogSumExp => quote!(__rt::log_sum_exp(#terms)),
                     }
                 });
                 quote!(*#total)
@@ -269,31 +299,31 @@ impl<'a, 'g> Code<'a, 'g> {
             Op::Part | Op::Extent => {
                 let (index, result) = (self.values(&expr.args()[1..]), self.call(expr.arg(0)));
                 let read = format_ident!("{}", if expr.op() == Op::Part { "at" } else { "length" });
-                quote!(rt::Value::#read(#result, &[#(#index),*]))
+                quote!(__rt::Value::#read(#result, &[#(#index),*]))
             }
             Op::Noise(noise, _) => {
                 let (noise, source) = (variant(&noise), local("source"));
-                quote!(#source.draw(rt::Noise::#noise, &[#(#args),*]))
+                quote!(#source.draw(__rt::Noise::#noise, &[#(#args),*]))
             }
             Op::Search { tag, is_discrete } => {
                 let noises =
                     reachable(&[expr.arg(2)]).into_iter().filter(|node| matches!(node.op(), Op::Noise(..)));
                 self.values(&noises.collect::<Vec<_>>());
                 let (name, body) = (counter(tag), self.turn(tag, false, |code| code.value(expr.arg(2))));
-                quote!(rt::search(#(#args),*, #is_discrete, &|#name| { #body }))
+                quote!(__rt::search(#(#args),*, #is_discrete, &|#name| { #body }))
             }
             Op::Element(source) => {
                 let array = array(source);
-                quote!(rt::Array::at(#array, &[#(#args),*]))
+                quote!(__rt::Array::at(#array, &[#(#args),*]))
             }
             Op::Length(source) => {
                 let array = array(source);
                 // `max` turns the NaN that stands for any row into the first.
-                quote!(rt::Array::length(#array, &[#(f64::max(#args, 0.0)),*]))
+                quote!(__rt::Array::length(#array, &[#(f64::max(#args, 0.0)),*]))
             }
             Op::Missing(number) => {
                 let array = array(Source::Field(number));
-                quote!(f64::from(rt::is_missing(rt::Array::at(#array, &[#(#args),*]))))
+                quote!(f64::from(__rt::is_missing(__rt::Array::at(#array, &[#(#args),*]))))
             }
             op => unreachable!("{op:?} is in no expression that the macro builds"),
         }
@@ -302,11 +332,11 @@ impl<'a, 'g> Code<'a, 'g> {
     /// A reference to a call's result.
     fn call(&mut self, call: Expr<'g>) -> TokenStream {
         let Op::Call(callee) = call.op() else { unreachable!("only a call has parts") };
-        self.kept((call, None), |code| {
+        let compute = |code: &mut Self| {
             let argument = |(position, arg): (usize, Expr<'g>)| {
                 let value = |code: &mut Self| {
                     let value = code.tabulated(arg);
-                    quote!(rt::Value::of(&#value))
+                    quote!(__rt::Value::of(&#value))
                 };
                 if arg.is_array() {
                     return code.kept((arg, Some((callee, position))), value);
@@ -319,15 +349,21 @@ impl<'a, 'g> Code<'a, 'g> {
                 Callee::User(number) => quote!(<Self as ::mcmc_model::Model>::FUNCTIONS[#number as usize]),
                 Callee::Matrix(into) => {
                     let into = variant(&into);
-                    quote!(rt::native(rt::Callee::Matrix(rt::Decomposition::#into)))
+                    quote!(__rt::native(__rt::Callee::Matrix(__rt::Decomposition::#into)))
                 }
                 _ => {
                     let callee = variant(&callee);
-                    quote!(rt::native(rt::Callee::#callee))
+                    quote!(__rt::native(__rt::Callee::#callee))
                 }
             };
             quote!(#function(&[#(#args),*]))
-        })
+        };
+        // A user's distribution draws afresh each time.
+        if matches!(callee, Callee::User(_)) && call.any(|node| matches!(node.op(), Op::Noise(..))) {
+            let value = compute(self);
+            return quote!(&#value);
+        }
+        self.kept((call, None), compute)
     }
 
     /// A number, or nested `Vec`s of them.
@@ -335,7 +371,7 @@ impl<'a, 'g> Code<'a, 'g> {
         let Op::Array(tag) = expr.op() else { return self.value(expr) };
         let (name, length) = (counter(tag), self.value(expr.length()));
         let body = self.turn(tag, false, |code| code.tabulated(expr.arg(1)));
-        quote!(rt::range(0.0, #length).map(|#name| { #body }).collect::<::std::vec::Vec<_>>())
+        quote!(__rt::range(0.0, #length).map(|#name| { #body }).collect::<::std::vec::Vec<_>>())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Writes the functions through which the runtime calls the user's own.
 
 use super::code::local;
-use crate::lower::{Arguments, Function, Lowered, Purpose};
+use crate::lower::{Arguments, Function, Lowered, Origin, Purpose};
 use mcmc_core::expr::{Callee, Op, reachable};
 use mcmc_core::family::user::Method;
 use proc_macro2::TokenStream;
@@ -19,18 +19,31 @@ pub fn functions(lowered: &Lowered) -> Vec<TokenStream> {
             local("args"),
             if is_called || !is_optional { body(function) } else { quote!(::core::option::Option::None) },
         );
-        quote!(|#args| rt::Value::or_invalid(|| #body))
+        quote!(|#args| __rt::Value::or_invalid(|| #body))
     };
     lowered.functions.iter().enumerate().map(one).collect()
 }
 
+/// Statements that compile only if each of Rust's constants has as many indices as the model gives it.
+pub fn constants(lowered: &Lowered) -> Vec<TokenStream> {
+    let check = |field: &crate::lower::Field| match (&field.origin, field.rank) {
+        (Origin::Constant(path), rank @ ..=3) => {
+            let has_rank = quote::format_ident!("has_rank_{rank}", span = path.span());
+            Some(quote_spanned!(path.span()=> __rt::#has_rank(&#path);))
+        }
+        _ => None,
+    };
+    lowered.fields.iter().filter_map(check).collect()
+}
+
 /// An expression for the `Option` of a result. It is `None` if an argument does not fit its type.
-fn body(Function { path, arguments, are_arrays, purpose }: &Function) -> TokenStream {
+fn body(Function { path, arguments, are_arrays, spans, purpose }: &Function) -> TokenStream {
     let (args, span) = (local("args"), path.span());
-    let values = are_arrays.iter().enumerate().map(|(position, is_array)| match is_array {
-        true => quote_spanned!(span=> rt::ArrayArgument::lend(#args[#position])?),
-        false => quote_spanned!(span=> rt::Number::exactly(#args[#position].at(&[]))?),
-    });
+    let values =
+        are_arrays.iter().zip(spans).enumerate().map(|(position, (is_array, &span))| match is_array {
+            true => quote_spanned!(span=> __rt::ArrayArgument::lend(#args[#position])?),
+            false => quote_spanned!(span=> __rt::Number::exactly(#args[#position].at(&[]))?),
+        });
     let made = match arguments {
         Arguments::None => quote!(#path),
         Arguments::Positional => quote_spanned!(span=> #path(#(#values),*)),
@@ -39,15 +52,15 @@ fn body(Function { path, arguments, are_arrays, purpose }: &Function) -> TokenSt
     let last = are_arrays.len();
     let x = quote!(#args[#last].at(&[]));
     let result = match purpose {
-        Purpose::Value(Some(ty)) => quote_spanned!(span=> rt::Value::of::<#ty>(&#made)),
-        Purpose::Value(None) => quote_spanned!(span=> rt::Value::number(#made)),
+        Purpose::Value(Some(ty)) => quote_spanned!(span=> __rt::Value::of::<#ty>(&#made)),
+        Purpose::Value(None) => quote_spanned!(span=> __rt::Value::number(#made)),
         Purpose::Distribution(Method::Facts) => {
-            quote_spanned!(span=> rt::facts(|| ::core::option::Option::Some(#made)))
+            quote_spanned!(span=> __rt::facts(|| ::core::option::Option::Some(#made)))
         }
-        Purpose::Distribution(Method::Density) => quote_spanned!(span=> rt::ln_density(&#made, #x)),
-        Purpose::Distribution(Method::Below) => quote_spanned!(span=> rt::ln_tail(&#made, #x, false)),
-        Purpose::Distribution(Method::Above) => quote_spanned!(span=> rt::ln_tail(&#made, #x, true)),
-        Purpose::Distribution(Method::Draw) => quote_spanned!(span=> rt::draw(&#made, #x)),
+        Purpose::Distribution(Method::Density) => quote_spanned!(span=> __rt::ln_density(&#made, #x)),
+        Purpose::Distribution(Method::Below) => quote_spanned!(span=> __rt::ln_tail(&#made, #x, false)),
+        Purpose::Distribution(Method::Above) => quote_spanned!(span=> __rt::ln_tail(&#made, #x, true)),
+        Purpose::Distribution(Method::Draw) => quote_spanned!(span=> __rt::draw(&#made, #x)),
     };
     quote!(::core::option::Option::Some(#result))
 }

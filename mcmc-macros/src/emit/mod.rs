@@ -1,8 +1,12 @@
 //! Writes the items that a model expands to. None has a size that depends on the data.
 
 mod code;
+mod docs;
 mod external;
 mod simulation;
+mod stand_ins;
+
+pub use stand_ins::stand_ins;
 
 use crate::conditionals::{Conditional, Derivation};
 use crate::lower::Lowered;
@@ -15,7 +19,9 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
 pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivation<'g>]) -> TokenStream {
-    let (data, model) = (&source.data, &lowered.model);
+    let (mut data, model, model_doc) =
+        (source.data.clone(), &lowered.model, docs::of_model(source, lowered, derivations));
+    data.attrs.push(syn::parse_quote!(#[doc = #model_doc]));
     let (name, visibility) = (&data.ident, &data.vis);
     let (point_type, draws_type) = (format_ident!("{name}Point"), format_ident!("{name}Draws"));
     let (point, values, variable, index) =
@@ -25,11 +31,11 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
     let (mut draws_fields, mut draws_values) = (Vec::new(), Vec::new());
     for (number, (facts, field)) in model.variables.iter().zip(&lowered.variable_names).enumerate() {
         let derivation = derivations.iter().find(|(other, _)| *other == number).map(|(_, result)| result);
-        let doc = documentation(lowered, number, derivation);
+        let doc = docs::of_variable(lowered, number, derivation);
         if derivation.is_some() {
             let ty = nested(facts.rank, scalar_type(facts.kind));
             point_fields.push(quote!(#[doc = #doc] #visibility #field: #ty));
-            point_values.push(quote!(#field: rt::Nested::from_table(&#values[#number])));
+            point_values.push(quote!(#field: __rt::Nested::from_table(&#values[#number])));
             handles.push(quote! {
                 #[doc = #doc]
                 #visibility const #field: ::mcmc_model::Handle<Self, #ty> = ::mcmc_model::Handle::new(#number);
@@ -54,6 +60,8 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
         let body = conditional(lowered, result.as_ref().ok()?);
         Some(quote!(#number => { #body }))
     });
+    let (mentions, constants) =
+        (docs::mentions(source, lowered, &point_type, &draws_type), external::constants(lowered));
     let point_doc = format!("A value for each unknown of [`{name}`].");
     let draws_doc = format!("The posterior draws of [`{name}`], which its fit dereferences to.");
     quote! {
@@ -61,20 +69,23 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
 
         #[doc = #point_doc]
         #[derive(Clone, Debug, PartialEq)]
-        #[allow(dead_code, non_snake_case)]
+        #[allow(dead_code, non_snake_case, clippy::pedantic)]
         #visibility struct #point_type { #(#point_fields),* }
 
         #[doc = #draws_doc]
         #[derive(Clone, Debug)]
-        #[allow(dead_code, non_snake_case)]
+        #[allow(dead_code, non_snake_case, clippy::pedantic)]
         #visibility struct #draws_type { #(#draws_fields),* }
 
-        #[allow(dead_code, non_upper_case_globals)]
+        #[allow(dead_code, non_upper_case_globals, clippy::pedantic)]
         impl #name { #(#handles)* }
 
         #[allow(unused, clippy::all, clippy::pedantic)]
         const _: () = {
-            use ::mcmc_model::__private as rt;
+            use ::core::iter::Iterator as _;
+            use ::mcmc_model::__private as __rt;
+
+            #mentions
 
             impl ::mcmc_model::Model for #name {
                 type Point = #point_type;
@@ -84,12 +95,13 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
 
                 const GRAPH: &'static [u8] = #encoded;
 
-                const FUNCTIONS: &'static [rt::Function] = &[#(#functions),*];
+                const FUNCTIONS: &'static [__rt::Function] = &[#(#functions),*];
 
                 #simulated
 
-                fn tables(&self) -> ::std::vec::Vec<rt::Table> {
-                    ::std::vec![#(rt::Table::of(&#fields)),*]
+                fn tables(&self) -> ::std::vec::Vec<__rt::Table> {
+                    #(#constants)*
+                    ::std::vec![#(__rt::Table::of(&#fields)),*]
                 }
 
                 fn coefficients(
@@ -97,18 +109,18 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
                     #variable: usize,
                     #index: &[usize],
                     #point: &#point_type,
-                ) -> ::core::option::Option<(rt::Kernel, [f64; 2])> {
+                ) -> ::core::option::Option<(__rt::Kernel, [f64; 2])> {
                     match #variable {
                         #(#conditionals)*
                         _ => ::core::option::Option::None,
                     }
                 }
 
-                fn point(#values: &[rt::Table]) -> #point_type {
+                fn point(#values: &[__rt::Table]) -> #point_type {
                     #point_type { #(#point_values),* }
                 }
 
-                fn draws(#values: &rt::Recording) -> #draws_type {
+                fn draws(#values: &__rt::Recording) -> #draws_type {
                     #draws_type { #(#draws_values),* }
                 }
             }
@@ -141,7 +153,7 @@ fn log_density(lowered: &Lowered) -> TokenStream {
     quote! {
         let mut #total = 0.0;
         #body
-        rt::Unary::Possible.apply(#total)
+        __rt::Unary::Possible.apply(#total)
     }
 }
 
@@ -166,24 +178,8 @@ fn conditional<'g>(lowered: &Lowered<'g>, conditional: &Conditional<'g>) -> Toke
         #(#counters)*
         let mut #sums = [0.0f64; 2];
         #body
-        ::core::option::Option::Some((rt::Kernel::#kernel, #sums))
+        ::core::option::Option::Some((__rt::Kernel::#kernel, #sums))
     }
-}
-
-/// A variable's statements, and what was derived from them.
-fn documentation(
-    lowered: &Lowered,
-    variable: usize,
-    derivation: Option<&Result<Conditional, String>>,
-) -> String {
-    let mut lines: Vec<_> =
-        lowered.model.definitions(variable).map(|(_, s)| format!("`{}`", s.text)).collect();
-    lines.dedup();
-    lines.extend(derivation.map(|result| match result {
-        Ok(conditional) => format!("Its full conditional is {}.", conditional.kernel),
-        Err(reason) => format!("It has no conjugate full conditional: {reason}."),
-    }));
-    lines.join("\n\n")
 }
 
 fn scalar_type(kind: Kind) -> TokenStream {

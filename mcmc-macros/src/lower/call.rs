@@ -2,7 +2,7 @@
 
 use super::expression::{bare, pattern_name};
 use super::names::Binding;
-use super::{Lowering, Value, fail, plain, suggestion};
+use super::{Lowering, Value, advice, fail, plain};
 use mcmc_core::expr::{Binary, Expr, Fold, Op};
 use mcmc_core::family::categorical::softmax;
 use mcmc_core::ir::Kind;
@@ -110,17 +110,32 @@ impl<'g, 's> Lowering<'g, 's> {
             return self.apply(function, &args);
         }
         if !ARRAY_FUNCTIONS.contains(&word.as_str()) {
-            let method = if word == "log" { "ln" } else { &word };
-            let hint = match METHODS.iter().find(|known| known.0 == method) {
-                Some(_) => format!("; it is a method, as in `x.{method}()`"),
-                None => Some(suggestion(
-                    &word,
-                    FUNCTIONS.iter().map(|function| function.0).chain(ARRAY_FUNCTIONS),
-                ))
-                .filter(|hint| !hint.is_empty())
-                .unwrap_or_else(|| format!("; one of your own needs its path, as in `self::{word}`")),
-            };
+            if self.helpers.contains(&word) {
+                return fail(
+                    name,
+                    format!(
+                        "`{name}` is not in reach: a helper can call only those above it, and not itself"
+                    ),
+                );
+            }
+            let hint = advice::for_function(&word)
+                .or_else(|| {
+                    METHODS
+                        .iter()
+                        .any(|known| known.0 == word)
+                        .then(|| format!("; it is a method, as in `x.{word}()`"))
+                })
+                .or_else(|| {
+                    advice::nearest(&word, FUNCTIONS.iter().map(|function| function.0).chain(ARRAY_FUNCTIONS))
+                })
+                .unwrap_or(format!("; one of your own needs its path, as in `self::{word}`"));
             return fail(name, format!("there is no function `{name}`{hint}"));
+        }
+        if matches!(word.as_str(), "sum" | "product") && args.len() == 1 {
+            return fail(
+                call,
+                format!("`{word}` takes a range and a term, as in `{word}(0..x.len(), |k| x[k])`"),
+            );
         }
         let takes_one = matches!(word.as_str(), "softmax" | "log_sum_exp");
         expect_arguments(name, args.len(), if takes_one { 1 } else { 2 })?;
@@ -129,6 +144,7 @@ impl<'g, 's> Lowering<'g, 's> {
             "log_sum_exp" => Value::real(self.vector(args[0])?.expr.fold(Fold::LogSumExp)),
             "dot" => {
                 let (a, b) = (self.vector(args[0])?, self.vector(args[1])?);
+                super::expression::agreeing(a.expr, b.expr, &call.args)?;
                 let products =
                     self.graph.array(a.expr.length().agree(b.expr.length()), |k| a.expr.at(k) * b.expr.at(k));
                 Value { expr: products.fold(Fold::Sum), kind: a.kind.max(b.kind).max(Kind::Integer) }
@@ -150,9 +166,24 @@ impl<'g, 's> Lowering<'g, 's> {
             return self.length(&call.receiver).map(Value::integer);
         }
         let Some(method) = METHODS.iter().find(|method| name == method.0) else {
-            let hint = suggestion(&plain(name), METHODS.iter().map(|method| method.0).chain(["len"]));
+            let hint = match plain(name).as_str() {
+                "iter" | "into_iter" | "sum" | "map" | "product" => {
+                    "; write `sum(0..x.len(), |k| x[k])` or `array(0..n, |k| ..)`".into()
+                }
+                "unwrap" | "is_some" | "is_none" | "unwrap_or" => {
+                    "; read optional data with `if let Some(x) = ..`".into()
+                }
+                word if FUNCTIONS.iter().any(|function| function.0 == word) => {
+                    format!("; it is a function, as in `{word}(x)`")
+                }
+                word => advice::nearest(word, METHODS.iter().map(|method| method.0).chain(["len"]))
+                    .unwrap_or("; a model has the maths methods of `f64`, and `len`".into()),
+            };
             return fail(name, format!("there is no method `{name}`{hint}"));
         };
+        if name == "log" && call.args.is_empty() {
+            return fail(name, "`log` takes a base; the natural log is `ln()`");
+        }
         expect_arguments(name, call.args.len(), method.1 - 1)?;
         let value =
             self.apply(method, &std::iter::once(&*call.receiver).chain(&call.args).collect::<Vec<_>>())?;
@@ -175,6 +206,7 @@ impl<'g, 's> Lowering<'g, 's> {
         {
             return Ok(self.graph.build(Op::Length(mcmc_core::expr::Source::Field(field as u32)), &index));
         }
+        self.expect_rank(array, 1);
         let value = self.value(array)?.expr;
         if value.is_array() {
             Ok(value.length())

@@ -1,54 +1,14 @@
 //! Lowers the right of a `~`: a family, its arguments, and what modifies it.
 
 use super::call::expect_arguments;
-use super::domain::check;
+use super::domain::{check, refuse_sure_failure};
 use super::expression::bare;
 use super::law::{Distribution, Joining, Region};
-use super::{Lowering, fail, suggestion};
+use super::{Lowering, advice, arguments, fail};
 use crate::syntax::text;
-use mcmc_core::family::{Domain, FAMILIES, Family, Form, Parameter, Signature, normal};
+use mcmc_core::family::{Domain, FAMILIES, Form, Parameter, normal};
 use mcmc_core::ir::{Fault, Kind};
-use syn::{Ident, Result};
-
-/// An argument as written.
-struct Argument<'s> {
-    name: Option<&'s Ident>,
-    value: &'s syn::Expr,
-}
-
-impl<'s> Argument<'s> {
-    fn of(node: &'s syn::Expr) -> Self {
-        if let syn::Expr::Assign(assign) = node
-            && let syn::Expr::Path(path) = &*assign.left
-        {
-            return Self { name: path.path.get_ident(), value: &assign.right };
-        }
-        Self { name: None, value: node }
-    }
-}
-
-/// The value for each parameter, if the arguments fit the signature.
-fn fit<'s>(signature: &Signature, arguments: &[Argument<'s>]) -> Option<Vec<&'s syn::Expr>> {
-    let find = |(position, parameter): (usize, &Parameter)| {
-        let by_position = arguments.get(position).filter(|a| a.name.is_none() && parameter.is_positional);
-        by_position
-            .or_else(|| arguments.iter().find(|a| a.name.is_some_and(|n| n == parameter.name)))
-            .map(|a| a.value)
-    };
-    (arguments.len() == signature.parameters.len())
-        .then(|| signature.parameters.iter().enumerate().map(find).collect())?
-}
-
-fn usage(family: &Family) -> String {
-    let spell = |signature: &Signature| {
-        let names = signature
-            .parameters
-            .iter()
-            .map(|p| format!("{}{}", p.name, if p.is_positional { "" } else { " = .." }));
-        format!("`{}({})`", family.name, names.collect::<Vec<_>>().join(", "))
-    };
-    family.signatures.iter().map(spell).collect::<Vec<_>>().join(" or ")
-}
+use syn::Result;
 
 impl<'g, 's> Lowering<'g, 's> {
     pub(super) fn distribution(&mut self, node: &'s syn::Expr) -> Result<Distribution<'g>> {
@@ -57,24 +17,27 @@ impl<'g, 's> Lowering<'g, 's> {
         }
         let (callee, arguments) = match bare(node) {
             syn::Expr::MethodCall(call) => return self.modified(call),
-            syn::Expr::Call(call) => (bare(&call.func), call.args.iter().map(Argument::of).collect()),
+            syn::Expr::Call(call) => (bare(&call.func), call.args.iter().collect()),
             other => (other, Vec::new()),
         };
         let syn::Expr::Path(path) = callee else {
-            return fail(callee, "expected a distribution, such as `Normal(0, 1)`");
+            return fail(
+                callee,
+                "expected a distribution, such as `Normal(0, 1)`; to name an expression, write `let`",
+            );
         };
         let Some(&family) = FAMILIES.iter().find(|family| path.path.is_ident(family.name)) else {
             let name = text(path);
-            let hint = suggestion(&name, FAMILIES.iter().map(|family| family.name));
+            let hint = advice::for_family(&name)
+                .or_else(|| advice::nearest(&name, FAMILIES.iter().map(|family| family.name)))
+                .unwrap_or(format!("; one of your own needs its path, as in `self::{name}`"));
             return fail(path, format!("there is no distribution `{name}`{hint}"));
         };
-        let Some((signature, nodes)) = family.signatures.iter().find_map(|s| Some((s, fit(s, &arguments)?)))
-        else {
-            return fail(node, format!("these arguments do not fit; write {}", usage(family)));
-        };
+        let (signature, nodes) = arguments::fit(family, node, &arguments)?;
         let mut lowered = Distribution::new(family, Vec::new());
         for (parameter, node) in signature.parameters.iter().zip(nodes) {
             self.argument(&mut lowered, parameter, node)?;
+            refuse_sure_failure(&lowered.checks, node)?;
         }
         lowered.args = (signature.canonical)(&lowered.args);
         Ok(lowered)
@@ -87,7 +50,11 @@ impl<'g, 's> Lowering<'g, 's> {
         if !MODIFIERS.iter().any(|known| name == known) {
             return fail(
                 name,
-                format!("a distribution has no `{name}`{}", suggestion(&name.to_string(), MODIFIERS)),
+                format!(
+                    "a distribution has no `{name}`{}",
+                    advice::nearest(&name.to_string(), MODIFIERS)
+                        .unwrap_or("; it can be `truncated`, `ordered`, `weighted` or `sum_to_zero`".into())
+                ),
             );
         }
         expect_arguments(name, call.args.len(), 1)?;
@@ -125,12 +92,24 @@ impl<'g, 's> Lowering<'g, 's> {
             if let Region { low: Some(low), high: Some(high) } = inner.truncation {
                 let holds = Region::is_inhabited(low, high, inner.step(self.graph));
                 let subject = (format!("the end of {}", text(argument)), high);
-                inner.checks.push(check(holds, Fault::Domain, subject, "leaves the range empty".into()));
+                inner.checks.push(check(
+                    holds,
+                    Fault::Domain,
+                    subject,
+                    "is not above its start, so the range is empty".into(),
+                ));
             }
         } else {
-            return fail(name, format!("`{}` cannot be {name}", inner.family.name));
+            return fail(
+                name,
+                format!(
+                    "`{}` cannot be {name}; that is for {}",
+                    inner.family.name,
+                    if name == "ordered" { "a continuous scalar" } else { "a scalar with a CDF" }
+                ),
+            );
         }
-        Ok(inner)
+        refuse_sure_failure(&inner.checks, argument).map(|()| inner)
     }
 
     pub(super) fn region(&mut self, range: &'s syn::Expr, of: &Distribution<'g>) -> Result<Region<'g>> {
@@ -155,7 +134,7 @@ impl<'g, 's> Lowering<'g, 's> {
                     from.less(to),
                     Fault::Domain,
                     subject,
-                    "leaves the range empty".into(),
+                    "is not above 0, so the range is empty".into(),
                 ));
                 into.args.extend([from, to - 1.0]);
                 into.written.extend([("least".into(), from), ("greatest".into(), to - 1.0)]);

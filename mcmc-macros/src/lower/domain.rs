@@ -23,33 +23,49 @@ impl<'g, 's> Lowering<'g, 's> {
         role: &str,
     ) -> Result<()> {
         let (name, length) = (text(node), vector.length());
-        if domain != Domain::Increasing {
+        let few = length.as_constant().filter(|length| *length <= 64.0);
+        let literals = few.map(|length| {
+            (0..length as usize).map(|k| vector.at(self.graph.constant(k as f64))).collect::<Vec<_>>()
+        });
+        let literals = literals.filter(|all| all.iter().all(|element| element.as_constant().is_some()));
+        if domain != Domain::Increasing
+            && !matches!(into.family.law.form, mcmc_core::family::Form::Correlated)
+        {
             let subject = (format!("the length of {name}"), length);
             into.checks.push(check(length.is_above(0.0), Fault::Domain, subject, "leaves no classes".into()));
         }
         if domain == Domain::Simplex {
-            let total = vector.fold(Fold::Sum);
+            let total = literals.as_ref().map_or_else(|| vector.fold(Fold::Sum), |all| self.graph.sum(all));
             let complaint = "is not 1; if they are only proportions, write `weights =`".into();
             let holds = (total - 1.0).abs().less(TOLERANCE);
             into.checks.push(check(holds, Fault::Identity, (format!("the sum of {name}"), total), complaint));
         }
-        let first = self.graph.constant(f64::from(domain == Domain::Increasing));
-        self.in_loop(first, length, |this, k| {
+        let on_element = |this: &Self, k: Expr<'g>| {
             let element = vector.at(k);
-            let checks = match domain {
-                Domain::Each(&inner) => {
-                    this.domain_check(inner, element, node, &format!("each of {role}"))?
-                }
+            match domain {
+                Domain::Each(&inner) => this.domain_check(inner, element, node, &format!("each of {role}")),
                 Domain::Simplex => {
-                    this.domain_check(Domain::NonNegative, element, node, &format!("each of {role}"))?
+                    this.domain_check(Domain::NonNegative, element, node, &format!("each of {role}"))
                 }
                 _ => {
-                    let complaint = format!("is not above the one before it, as each of {role} must be");
                     // Unknown cutpoints can tie by rounding, which is harmless.
                     let order = if element.is_random() { Expr::less_or_equal } else { Expr::less };
-                    vec![check(order(vector.at(k - 1.0), element), Fault::Domain, (name, element), complaint)]
+                    let complaint = format!("is out of order, but {role} must increase");
+                    Ok(vec![check(
+                        order(vector.at(k - 1.0), element),
+                        Fault::Domain,
+                        (name.clone(), element),
+                        complaint,
+                    )])
                 }
-            };
+            }
+        };
+        let first = usize::from(domain == Domain::Increasing);
+        for k in first..literals.map_or(0, |all| all.len()) {
+            refuse_sure_failure(&on_element(self, self.graph.constant(k as f64))?, node)?;
+        }
+        self.in_loop(self.graph.constant(first as f64), length, |this, k| {
+            let checks = on_element(this, k)?;
             this.push(Role::Companion, this.graph.constant(0.0), checks);
             Ok(())
         })
@@ -64,17 +80,12 @@ impl<'g, 's> Lowering<'g, 's> {
         fault: Fault,
         role: &str,
     ) -> Result<Vec<Check<Expr<'g>>>> {
-        let (size, zero, (_, matrix)) = (matrix.length(), self.graph.constant(0.0), common_factor(matrix));
+        let (size, zero, (factor, matrix)) =
+            (matrix.length(), self.graph.constant(0.0), common_factor(matrix));
         let is_valid = match self.whole_unknown(matrix) {
             Some(Measure::Covariance) => !is_correlation,
-            measure => measure == Some(Measure::Correlation),
+            measure => measure == Some(Measure::Correlation) && (factor.is(1.0) || !is_correlation),
         };
-        let subject = (format!("the length of {name}"), size);
-        self.push(
-            Role::Companion,
-            zero,
-            vec![check(size.is_above(0.0), Fault::Domain, subject, format!("leaves {role} empty"))],
-        );
         self.for_each(size, |this, i| {
             let subject = (format!("the length of a row of {name}"), matrix.at(i).length());
             let complaint = format!("is not the number of rows, but {role} must be square");
@@ -91,9 +102,14 @@ impl<'g, 's> Lowering<'g, 's> {
         self.for_each(size, |this, i| {
             let (entry, diagonal) =
                 (|j| (format!("an entry of {name}"), matrix.entry(i, j)), matrix.entry(i, i));
-            let holds = if is_correlation { (diagonal - 1.0).abs().less(TOLERANCE) } else { zero + 1.0 };
+            let holds =
+                if is_correlation { (factor * diagonal - 1.0).abs().less(TOLERANCE) } else { zero + 1.0 };
             let complaint = format!("is not 1, as the diagonal of {role} must be");
-            this.push(Role::Companion, zero, vec![check(holds, Fault::Identity, entry(i), complaint)]);
+            this.push(
+                Role::Companion,
+                zero,
+                vec![check(holds, Fault::Identity, (entry(i).0, factor * diagonal), complaint)],
+            );
             this.for_each(i, |this, j| {
                 let gap = (matrix.entry(i, j) - matrix.entry(j, i)).square();
                 let holds = gap.less_or_equal(TOLERANCE.powi(2) * (diagonal * matrix.entry(j, j)).abs());
@@ -102,7 +118,9 @@ impl<'g, 's> Lowering<'g, 's> {
                 Ok(())
             })
         })?;
-        let holds = matrix.decomposed(Decomposition::Cholesky).part(&[size - 1.0, size - 1.0]).is_above(0.0);
+        let holds = size
+            .equals(0.0)
+            .or(matrix.decomposed(Decomposition::Cholesky).part(&[size - 1.0, size - 1.0]).is_above(0.0));
         let complaint = format!("is not positive definite, as {role} must be");
         Ok(vec![check(holds, fault, (name.into(), self.graph.constant(Check::NO_VALUE)), complaint)])
     }
@@ -170,9 +188,11 @@ impl<'g, 's> Lowering<'g, 's> {
             Domain::Positive => (x.is_above(0.0), "above 0"),
             Domain::NonNegative => (x.is_at_least(0.0), "at least 0"),
             Domain::Probability => (x.is_at_least(0.0).and(x.less_or_equal(1.0)), "between 0 and 1"),
-            Domain::Size => (x.is_at_least(1.0).and(x.equals(x.floor())), "a whole number from 1 up"),
+
             Domain::Count if x.is_random() => (x.is_at_least(0.0), "at least 0"),
-            Domain::Count => (x.is_at_least(0.0).and(x.equals(x.floor())), "a whole number from 0 up"),
+            Domain::Count | Domain::Size => {
+                (x.is_at_least(0.0).and(x.equals(x.floor())), "a whole number from 0 up")
+            }
             _ => (x.constant(1.0), ""),
         };
         if holds.is(0.0) {
@@ -185,9 +205,16 @@ impl<'g, 's> Lowering<'g, 's> {
             let has_one_prior = definitions.next().is_some_and(is_drawn) && definitions.next().is_none();
             if has_one_prior && !holds.is(1.0) && self.has_fixed_support(number as usize) {
                 let name = &self.model.variables[number as usize].name;
+                let cure = match domain {
+                    Domain::Probability => {
+                        format!("give it a `Beta` prior, or pass `logistic({})`", text(node))
+                    }
+                    Domain::Count | Domain::Size => "give it a prior on counts".into(),
+                    _ => format!("give it a prior such as `HalfNormal`, or pass `{}.exp()`", text(node)),
+                };
                 return fail(
                     node,
-                    format!("{role} must be {wanted}, but the prior of `{name}` allows other values"),
+                    format!("{role} must be {wanted}, but the prior of `{name}` allows other values; {cure}"),
                 );
             }
         }
@@ -210,6 +237,14 @@ impl<'g, 's> Lowering<'g, 's> {
             _ => false,
         })
     }
+}
+
+/// A check that literals alone make fail is an error now.
+pub fn refuse_sure_failure(checks: &[Check<Expr>], node: &syn::Expr) -> Result<()> {
+    checks
+        .iter()
+        .find(|check| check.holds.is(0.0))
+        .map_or(Ok(()), |check| fail(node, format!("{} {}", check.subject.0, check.complaint)))
 }
 
 pub fn check<'g>(

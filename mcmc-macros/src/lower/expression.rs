@@ -1,6 +1,6 @@
 //! Lowers operators, indexing, conditions and array literals.
 
-use super::names::Binding;
+use super::names::{Binding, shape_name};
 use super::{Lowering, Value, fail};
 use crate::syntax::text;
 use mcmc_core::expr::{Binary, Expr, Op};
@@ -34,7 +34,14 @@ impl<'g> Value<'g> {
 
     fn as_scalar(self, node: &syn::Expr) -> Result<Self> {
         if self.expr.is_array() {
-            return fail(node, format!("`{}` is an array, where one number is wanted; index it", text(node)));
+            return fail(
+                node,
+                format!(
+                    "`{}` is {}, where one number is wanted; index it",
+                    text(node),
+                    shape_name(self.rank())
+                ),
+            );
         }
         Ok(self)
     }
@@ -84,6 +91,16 @@ fn choose<'g>(condition: Expr<'g>, then: Expr<'g>, otherwise: Expr<'g>) -> Expr<
     let (a, b) = (then.length(), otherwise.length());
     let length = if condition.is_random() { a.agree(b) } else { condition.select(a, b) };
     condition.graph().array(length, |k| choose(condition, then.at(k), otherwise.at(k)))
+}
+
+/// Refuses two arrays whose lengths are plainly different.
+pub fn agreeing(a: Expr, b: Expr, place: impl quote::ToTokens) -> Result<()> {
+    match [a, b].map(|side| side.is_array().then(|| side.length().as_constant()).flatten()) {
+        [Some(a), Some(b)] if a != b => {
+            fail(place, format!("these arrays must be equally long, but have lengths {a} and {b}"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Arithmetic on arrays of one shape, or between an array and a number.
@@ -152,7 +169,28 @@ impl<'g, 's> Lowering<'g, 's> {
             }
             syn::Expr::Call(call) => self.function(call, None),
             syn::Expr::MethodCall(call) => self.method(call),
-            _ => fail(node, "a model has no such expression"),
+            syn::Expr::Macro(_) => fail(node, "a model has no macros; an array is `[a, b]` or `[x; n]`"),
+            syn::Expr::Match(choice) => fail(
+                choice.match_token,
+                "a model has no `match`; write `if c { a } else { b }`, or index an array",
+            ),
+            syn::Expr::Field(field) => fail(
+                node,
+                format!(
+                    "a field is read by its bare name, `{}`, and a method needs `()`",
+                    text(&field.member)
+                ),
+            ),
+            syn::Expr::Range(_) => {
+                fail(node, "a range is no value; it goes in a `for`, a `sum`, a slice or `truncated`")
+            }
+            syn::Expr::Assign(_) => {
+                fail(node, "only a distribution's arguments have names; to compare, write `==`")
+            }
+            _ => fail(
+                node,
+                "a model has no such expression; put it in a function of your own, and call that by its path",
+            ),
         }
     }
 
@@ -160,26 +198,38 @@ impl<'g, 's> Lowering<'g, 's> {
         self.value(node)?.as_scalar(node)
     }
 
-    pub(super) fn vector(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+    /// An array of this rank. A macro cannot see a constant's type, so one is taken to have it.
+    pub(super) fn array(&mut self, node: &'s syn::Expr, rank: usize) -> Result<Value<'g>> {
+        self.expect_rank(node, rank);
         let value = self.value(node)?;
-        if value.rank() != 1 {
+        if value.rank() != rank {
             return fail(
                 node,
-                format!("a vector is wanted, but `{}` has {} indices", text(node), value.rank()),
+                format!(
+                    "{} is wanted, but `{}` is {}",
+                    shape_name(rank),
+                    text(node),
+                    shape_name(value.rank())
+                ),
             );
         }
         Ok(value)
     }
 
-    pub(super) fn matrix(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
-        let value = self.value(node)?;
-        if value.rank() != 2 {
-            return fail(
-                node,
-                format!("a matrix is wanted, but `{}` has {} indices", text(node), value.rank()),
-            );
+    pub(super) fn expect_rank(&mut self, node: &syn::Expr, rank: usize) {
+        if let (syn::Expr::Path(path), indices) = indexed(node)
+            && path.path.get_ident().is_none_or(|name| self.local(name).is_none())
+        {
+            _ = self.source(&path.path, indices.len() + rank);
         }
-        Ok(value)
+    }
+
+    pub(super) fn vector(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        self.array(node, 1)
+    }
+
+    pub(super) fn matrix(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
+        self.array(node, 2)
     }
 
     /// The value of a `let`. Its type matters only to a call of the user's own function.
@@ -251,10 +301,16 @@ impl<'g, 's> Lowering<'g, 's> {
             _ => None,
         };
         let Some(mcmc_core::expr::Source::Field(field)) = source else {
-            return fail(node, format!("`{}` is not a data field or an element of one", text(node)));
+            return fail(
+                node,
+                format!(
+                    "`{}` is not a data field or an element of one; work it out in Rust, and pass it as a field",
+                    text(node)
+                ),
+            );
         };
         if let Some(extra) = indices.get(self.fields[field as usize].rank) {
-            return fail(extra, format!("`{}` has too many indices", text(node)));
+            return fail(extra, format!("`{}` has too many indices; remove this one", text(node)));
         }
         Ok((field as usize, indices.into_iter().map(|index| self.extent(index)).collect::<Result<_>>()?))
     }
@@ -296,9 +352,17 @@ impl<'g, 's> Lowering<'g, 's> {
         Ok(Value { expr: self.graph.constant(value), kind })
     }
 
+    fn position(&mut self, node: &'s syn::Expr) -> Result<Expr<'g>> {
+        let position = self.integer(node)?;
+        if position.as_constant().is_some_and(|position| position < 0.0) {
+            return fail(node, "an index cannot be negative; the last element of `x` is `x[x.len() - 1]`");
+        }
+        Ok(position)
+    }
+
     fn indexing(&mut self, node: &'s syn::Expr) -> Result<Value<'g>> {
         let (base, indices) = indexed(node);
-        let index: Vec<_> = indices.iter().map(|index| self.integer(index)).collect::<Result<_>>()?;
+        let index: Vec<_> = indices.iter().map(|index| self.position(index)).collect::<Result<_>>()?;
         let (mut value, used) = match base {
             syn::Expr::Path(path) => self.named(&path.path, &index)?,
             _ => (self.value(base)?, 0),
@@ -308,7 +372,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 let hint = if value.expr.op() == Op::Part {
                     "; give a call's result its type, as in `let x: Vec<f64> = ..;`"
                 } else {
-                    ""
+                    "; remove this one"
                 };
                 return fail(tokens, format!("`{}` has too many indices{hint}", text(node)));
             }
@@ -368,6 +432,7 @@ impl<'g, 's> Lowering<'g, 's> {
         if !is_linear {
             left.as_scalar(&binary.left).and(right.as_scalar(&binary.right))?;
         }
+        agreeing(left.expr, right.expr, binary)?;
         let both =
             |function: fn(Expr<'g>, Expr<'g>) -> Expr<'g>| elementwise(left.expr, right.expr, function);
         let (a, b) = (left.expr, right.expr);
@@ -385,7 +450,12 @@ impl<'g, 's> Lowering<'g, 's> {
             BinOp::Eq(_) => Value::truth(a.equals(b)),
             BinOp::Ne(_) => Value::truth(!a.equals(b)),
             BinOp::BitXor(_) => return fail(binary.op, "for a power, write `.powi(2)` or `.powf(..)`"),
-            _ => return fail(binary.op, "a model has no such operator"),
+            _ => {
+                return fail(
+                    binary.op,
+                    "a model has no such operator; it has `+ - * / %`, comparisons, `&&` and `||`",
+                );
+            }
         })
     }
 

@@ -8,6 +8,7 @@ use mcmc_core::expr::{Callee, Expr, Op};
 use mcmc_core::family::user::{self, METHODS, Method};
 use mcmc_core::ir::Kind;
 use syn::Result;
+use syn::spanned::Spanned;
 
 /// A function to generate, which turns the runtime's values into the user's types and calls theirs.
 #[derive(Clone)]
@@ -16,6 +17,7 @@ pub struct Function {
     pub arguments: Arguments,
     /// Whether each argument is an array.
     pub are_arrays: Vec<bool>,
+    pub spans: Vec<proc_macro2::Span>,
     pub purpose: Purpose,
 }
 
@@ -75,6 +77,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 path: path.clone(),
                 arguments: Arguments::Positional,
                 are_arrays,
+                spans: nodes.iter().map(Spanned::span).collect(),
                 purpose,
             });
             self.functions.len() - 1
@@ -101,7 +104,13 @@ impl<'g, 's> Lowering<'g, 's> {
         }
         let (own, are_arrays) = self.values(&nodes)?;
         let args = user::canonical(self.graph, self.functions.len(), &own);
-        let function = Function { path: path.clone(), arguments, are_arrays, purpose: Purpose::Value(None) };
+        let function = Function {
+            path: path.clone(),
+            arguments,
+            are_arrays,
+            spans: nodes.iter().map(Spanned::span).collect(),
+            purpose: Purpose::Value(None),
+        };
         self.functions.extend(
             METHODS.map(|method| Function { purpose: Purpose::Distribution(method), ..function.clone() }),
         );

@@ -1,8 +1,11 @@
 //! Checks the syntax tree and turns it into a [`Model`], collecting every error on the way.
 
+mod advice;
+mod arguments;
 mod call;
 mod correlated;
 mod data;
+mod definitions;
 mod distribution;
 mod domain;
 mod expression;
@@ -57,8 +60,13 @@ struct Lowering<'g, 's> {
     locals: Vec<(String, Binding<'g, 's>)>,
     /// Every name that a statement defines, wherever it is.
     has_definition: Vec<String>,
+    ever_bound: std::collections::BTreeSet<String>,
+    /// The helpers so far, in reach or not.
+    helpers: Vec<String>,
     /// Names whose definitions had errors, so that their uses stay silent.
     broken: Vec<String>,
+    /// What each `~` and indexed `let` so far defines.
+    targets: Vec<definitions::Defined<'g>>,
     scope: Option<usize>,
     /// The statement being lowered.
     text: &'s str,
@@ -113,14 +121,23 @@ impl<'g, 's> Lowering<'g, 's> {
         if !data.generics.params.is_empty() {
             return Err(Error::new_spanned(&data.generics, "a model's struct takes no generic parameters"));
         }
-        let fields = data.fields.iter().map(|field| match &field.ident {
-            Some(name) => Field::of_struct(name, &field.ty),
-            None => Err(Error::new_spanned(field, "data fields have names, as in `{ y: Vec<f64> }`")),
-        });
+        let (mut fields, mut broken, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        for field in &data.fields {
+            let name = field.ident.as_ref().ok_or_else(|| {
+                Error::new_spanned(field, "data fields have names, as in `{ y: Vec<f64> }`")
+            })?;
+            match Field::of_struct(name, &field.ty) {
+                Ok(field) => fields.push(field),
+                Err(error) => {
+                    errors.push(error);
+                    broken.push(plain(name));
+                }
+            }
+        }
         let mut pass = Self {
             graph,
             model: Model { fields: Vec::new(), variables, scopes: Vec::new(), statements: Vec::new() },
-            fields: fields.collect::<Result<_>>()?,
+            fields,
             variable_names: Vec::new(),
             functions: Vec::new(),
             simulations: BTreeMap::new(),
@@ -131,23 +148,34 @@ impl<'g, 's> Lowering<'g, 's> {
                 .flat_map(crate::syntax::Statement::defined)
                 .map(plain)
                 .collect(),
-            broken: Vec::new(),
+            broken,
+            targets: Vec::new(),
+            helpers: Vec::new(),
+            ever_bound: Default::default(),
             scope: None,
             text: "",
             depth: 0,
             expressions: 0,
-            errors: Vec::new(),
+            errors,
         };
         pass.block(&source.statements);
         pass.model.fields = pass.fields.iter().map(Field::name).collect();
-        // A statement that failed may have been the one to read a field.
-        if pass.errors.is_empty() {
-            for field in pass.fields.iter().filter(|field| !field.is_read) {
-                if let Origin::Struct(name) = &field.origin {
-                    let message = format!("the model never reads `{name}`; use it or remove it");
-                    pass.errors.push(Error::new(name.span(), message));
-                }
+        // A statement that failed may have been the one to read a field, if only by a misspelt name.
+        let is_clean = pass.errors.is_empty();
+        let may_be_meant =
+            |name: &Ident| advice::nearest(&plain(name), source.words.iter().map(plain)).is_some();
+        for field in pass.fields.iter().filter(|field| !field.is_read) {
+            if let Origin::Struct(name) = &field.origin
+                && (is_clean || (name.to_string().len() > 2 && !may_be_meant(name)))
+            {
+                pass.errors.push(Error::new(
+                    name.span(),
+                    format!("the model never reads `{name}`; use it or remove it"),
+                ));
             }
+        }
+        if is_clean {
+            pass.refuse_unconstrained();
         }
         Ok(pass)
     }
@@ -160,13 +188,4 @@ fn plain(name: &Ident) -> String {
 
 fn fail<T>(tokens: impl quote::ToTokens, message: impl std::fmt::Display) -> Result<T> {
     Err(Error::new_spanned(tokens, message))
-}
-
-/// "; did you mean ..?" if one of the candidates is close.
-fn suggestion(name: &str, candidates: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let distance = |other: &str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
-    let nearest = candidates.into_iter().min_by_key(|other| distance(other.as_ref()));
-    let close =
-        nearest.filter(|other| distance(other.as_ref()) <= name.len().div_ceil(4).min(name.len() - 1));
-    close.map_or_else(String::new, |other| format!("; did you mean `{}`?", other.as_ref()))
 }

@@ -1,6 +1,6 @@
 //! What names mean: locals, data fields, variables and Rust's constants.
 
-use super::{Field, Lowering, Value, fail, plain, suggestion};
+use super::{Field, Lowering, Value, advice, fail, plain};
 use crate::syntax::text;
 use mcmc_core::expr::{Expr, Interval, Op, Source};
 use mcmc_core::ir::{Control, Kind, Variable};
@@ -13,6 +13,12 @@ pub enum Binding<'g, 's> {
     Helper(&'s ItemFn),
 }
 
+pub fn shape_name(rank: usize) -> String {
+    ["one number", "a vector", "a matrix"]
+        .get(rank)
+        .map_or_else(|| format!("an array with {rank} indices"), |&name| name.into())
+}
+
 impl<'g, 's> Lowering<'g, 's> {
     pub(super) fn local(&self, name: &Ident) -> Option<Binding<'g, 's>> {
         let name = plain(name);
@@ -20,6 +26,7 @@ impl<'g, 's> Lowering<'g, 's> {
     }
 
     pub(super) fn bind(&mut self, name: &Ident, value: Value<'g>) {
+        self.ever_bound.insert(plain(name));
         self.locals.push((plain(name), Binding::Value(value)));
     }
 
@@ -53,22 +60,36 @@ impl<'g, 's> Lowering<'g, 's> {
             return Ok(Source::Variable(variable as u32));
         }
         let is_constant = name.chars().any(char::is_uppercase) && !name.chars().any(char::is_lowercase);
-        if is_constant || path.get_ident().is_none() {
+        if (is_constant || path.get_ident().is_none()) && !self.has_definition.contains(&name) {
             self.fields.push(Field::of_constant(path, indices));
             return Ok(Source::Field(self.fields.len() as u32 - 1));
         }
         if self.has_definition.contains(&name) {
-            return fail(
-                path,
-                format!(
-                    "`{name}` is not defined here; a name is defined before it is used, and a plain `let` ends with its block"
+            return match self.ever_bound.contains(&name) {
+                true => fail(
+                    path,
+                    format!(
+                        "`{name}` ended with its block; define it outside, or index it, as in `let {name}[i] = ..;`"
+                    ),
                 ),
-            );
+                false => fail(
+                    path,
+                    format!(
+                        "`{name}` is used before it is defined; move its statement above this one, since nothing may depend on itself"
+                    ),
+                ),
+            };
         }
         let locals = self.locals.iter().map(|(known, _)| known.clone());
         let known =
             locals.chain(self.fields.iter().map(Field::name)).chain(self.variable_names.iter().map(plain));
-        fail(path, format!("the model has no `{name}`{}", suggestion(&name, known)))
+        fail(
+            path,
+            format!(
+                "the model has no `{name}`{}",
+                advice::nearest(&name, known).unwrap_or("; add it to the struct, or give it a prior".into())
+            ),
+        )
     }
 
     pub(super) fn shape(&self, source: Source) -> (usize, Kind) {
@@ -153,13 +174,17 @@ impl<'g, 's> Lowering<'g, 's> {
         if earlier != rank {
             return fail(
                 name,
-                format!("`{name}` has {rank} indices here, but {earlier} where it was first defined"),
+                format!(
+                    "`{name}` is {} here, but {} where it was first defined",
+                    shape_name(rank),
+                    shape_name(earlier)
+                ),
             );
         }
         let is_always_run =
             |scope: Option<usize>| self.model.path(self.scope).starts_with(&self.model.path(scope));
         if rank == 0 && self.model.definitions(number).any(|(_, other)| is_always_run(other.scope)) {
-            return fail(name, format!("`{name}` is defined twice"));
+            return fail(name, format!("`{name}` is defined twice; remove one, or give it another name"));
         }
         Ok(number)
     }

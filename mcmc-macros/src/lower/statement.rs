@@ -14,6 +14,7 @@ impl<'g, 's> Lowering<'g, 's> {
             for statement in statements {
                 if let Form::Helper(helper) = &statement.form {
                     this.locals.push((plain(&helper.sig.ident), Binding::Helper(helper)));
+                    this.helpers.push(plain(&helper.sig.ident));
                 }
             }
             for statement in statements {
@@ -40,7 +41,10 @@ impl<'g, 's> Lowering<'g, 's> {
                 Ok(())
             }
             Form::For { counter, range, body } => {
-                let (from, to) = self.span(range, Self::extent)?;
+                // After a mistake in its head, a block is still checked.
+                let (from, to) = self
+                    .span(range, Self::extent)
+                    .unwrap_or_else(|error| (self.graph.constant(0.0), self.stand_in(error)));
                 self.in_loop(from, to, |this, value| {
                     this.bind(counter, Value::integer(value));
                     this.block(body);
@@ -50,23 +54,39 @@ impl<'g, 's> Lowering<'g, 's> {
             Form::If { condition: node, then, otherwise } => {
                 let head = self.text;
                 let condition = self.scoped(|this| {
-                    let condition = this.condition(node)?;
-                    if condition.is_random() {
+                    let condition = this.condition(node).and_then(|condition| {
                         let advice = "put the `if` inside an argument, or between two distributions";
-                        return fail(
-                            node,
-                            format!("an `if` around statements depends on data alone; {advice}"),
-                        );
-                    }
+                        if condition.is_random() {
+                            fail(node, format!("an `if` around statements depends on data alone; {advice}"))
+                        } else {
+                            Ok(condition)
+                        }
+                    });
+                    let condition = condition.unwrap_or_else(|error| {
+                        // A pattern's name is left undefined.
+                        if let syn::Expr::Let(test) = node {
+                            this.broken.extend(
+                                syntax::words(quote::ToTokens::to_token_stream(&test.pat)).iter().map(plain),
+                            );
+                        }
+                        this.stand_in(error)
+                    });
                     this.in_scope(Control::When(condition), |this| this.block(then));
-                    Ok(condition)
-                })?;
+                    condition
+                });
                 self.text = head;
                 self.in_scope(Control::When(!condition), |this| this.block(otherwise));
                 Ok(())
             }
             Form::Helper(_) => Ok(()),
+            Form::Broken(error, _) => Err(error.clone()),
         }
+    }
+
+    /// Notes an error, and returns some number from the data to go on with.
+    fn stand_in(&mut self, error: syn::Error) -> Expr<'g> {
+        self.errors.push(error);
+        self.graph.counter(self.graph.constant(0.0), self.graph.constant(f64::INFINITY)).1
     }
 
     pub(super) fn in_scope<T>(
@@ -120,12 +140,17 @@ impl<'g, 's> Lowering<'g, 's> {
     }
 
     /// The index of what a statement defines, after checking that its name is free.
-    pub(super) fn target_index(&mut self, target: &'s Target) -> Result<Vec<Expr<'g>>> {
+    pub(super) fn target_index(&mut self, target: &'s Target, is_drawn: bool) -> Result<Vec<Expr<'g>>> {
         let name = &target.name;
         if self.field(&plain(name)).is_some() {
             return fail(
                 name,
-                format!("`{name}` is data; to give it a likelihood, start the statement with `observe`"),
+                match is_drawn {
+                    true => format!(
+                        "`{name}` is data; to give it a likelihood, start the statement with `observe`"
+                    ),
+                    false => format!("`{name}` is data, which nothing changes; choose another name"),
+                },
             );
         }
         if matches!(self.local(name), Some(Binding::Value(_))) {
@@ -134,7 +159,8 @@ impl<'g, 's> Lowering<'g, 's> {
                 format!("`{name}` already names a `let` or a loop's counter; choose another name"),
             );
         }
-        target.index.iter().map(|index| self.extent(index)).collect()
+        let index: Vec<_> = target.index.iter().map(|index| self.extent(index)).collect::<Result<_>>()?;
+        self.refuse_repeats(target, &index).map(|()| index)
     }
 
     fn definition(
@@ -148,13 +174,13 @@ impl<'g, 's> Lowering<'g, 's> {
         if target.index.is_empty() {
             let value = self.typed_value(ty, node)?;
             if is_public {
-                self.target_index(target)?;
+                self.target_index(target, false)?;
                 self.define_elements(name, Vec::new(), value, true)?;
             }
             self.bind(name, value);
             return Ok(());
         }
-        let index = self.target_index(target)?;
+        let index = self.target_index(target, false)?;
         self.allow_recurrence(name, index.len(), node)?;
         let value = self.typed_value(ty, node)?;
         self.define_elements(name, index, value, is_public)
@@ -196,6 +222,13 @@ impl<'g, 's> Lowering<'g, 's> {
             });
         }
         let variable = self.declare(name, index.len())?;
+        let own = self.element(mcmc_core::expr::Source::Variable(variable as u32), &index);
+        if value.expr.any(|node| node == own) {
+            return fail(
+                name,
+                format!("an element of `{name}` is defined by itself; it may use only earlier ones"),
+            );
+        }
         self.note_definition(variable, value.kind, value.expr.bounds(), false);
         self.model.variables[variable].is_random |= value.expr.is_random();
         self.model.variables[variable].is_recorded |= is_public;

@@ -35,7 +35,7 @@ type Cases<'g> = [(Expr<'g>, Distribution<'g>)];
 
 impl<'g, 's> Lowering<'g, 's> {
     pub(super) fn prior(&mut self, target: &'s Target, right: &'s syn::Expr, is_latent: bool) -> Result<()> {
-        let index = self.target_index(target)?;
+        let index = self.target_index(target, true)?;
         self.allow_recurrence(&target.name, index.len(), right)?;
         self.relate(&Left::Unknown { name: &target.name, index, is_recorded: !is_latent }, right)
     }
@@ -45,8 +45,13 @@ impl<'g, 's> Lowering<'g, 's> {
             return self.relate(&Left::Censored(node), right);
         }
         let base = text(indexed(node).0);
-        if self.field(&base).is_none() && self.variable(&base).is_some() {
-            return fail(node, format!("`{base}` is an unknown; only data are observed"));
+        if self.field(&base).is_none() && self.variable(&base).is_some() && !self.broken.contains(&base) {
+            return fail(
+                node,
+                format!(
+                    "`{base}` is an unknown, and only data are observed; make it a field of the struct, or drop `observe`"
+                ),
+            );
         }
         let (field, index) = self.data_element(node)?;
         if let Origin::Struct(name) = &self.fields[field].origin
@@ -78,6 +83,9 @@ impl<'g, 's> Lowering<'g, 's> {
                 }
             }
             _ => {}
+        }
+        if let syn::Expr::If(choice @ syn::ExprIf { else_branch: None, .. }) = bare(right) {
+            return fail(choice.if_token, "this `if` needs an `else` with another distribution");
         }
         let mut cases = Vec::new();
         self.collect_cases(right, self.graph.constant(1.0), &mut cases)?;
@@ -190,7 +198,10 @@ impl<'g, 's> Lowering<'g, 's> {
             Left::Censored(node) => {
                 let region = self.region(node, &cases[0].1)?;
                 if [region.low, region.high].into_iter().flatten().any(Expr::is_random) {
-                    return fail(node, "the ends of a censored value depend on data alone");
+                    return fail(
+                        node,
+                        "the ends of a censored value depend on data alone; for ends that are unknown, use `truncated` or `factor`",
+                    );
                 }
                 if let Some((_, d)) = cases.iter().find(|(_, d)| d.family.law.tails.is_none()) {
                     return fail(node, format!("a value from `{}` cannot be censored", d.family.name));
@@ -236,6 +247,12 @@ impl<'g, 's> Lowering<'g, 's> {
         self.model.variables[variable].is_recorded |= is_recorded;
 
         let x = self.element(Source::Variable(variable as u32), index);
+        if cases.iter().flat_map(|(_, d)| &d.written).any(|(_, argument)| argument.any(|node| node == x)) {
+            return fail(
+                name,
+                format!("an element of `{name}` is in its own prior; that may use only earlier ones"),
+            );
+        }
         // Updates keep an unknown between ends that are fixed, so those need no check.
         let (density, checks) = combined(cases, |d| member.term(d, x, &name.to_string(), cases.len() > 1));
         if let Some((is_first, floor)) = member.floor {

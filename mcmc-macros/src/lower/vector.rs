@@ -69,6 +69,9 @@ impl<'g, 's> Lowering<'g, 's> {
             (Form::Subset, _) => d.args[2],
             _ => d.args[d.args.len() - 1].length(),
         };
+        if matches!(law.form, Form::Correlated) {
+            [1, 3].into_iter().try_for_each(|k| super::expression::agreeing(d.args[0], d.args[k], right))?;
+        }
         let whole = self.whole(left, &d, length)?;
         let sums_to_zero =
             matches!(law.form, Form::Field) || matches!(d.joining, Some((Joining::SumToZero, _)));
@@ -134,7 +137,7 @@ impl<'g, 's> Lowering<'g, 's> {
             }
         };
         let Some(all) = self.read_or_impute(source, index) else {
-            return fail(proc_macro2::TokenStream::new(), "a constant cannot be missing");
+            unreachable!("optional data are declared before they are observed");
         };
         let values = if rank == 2 {
             self.graph.matrix(length, |i, j| all.entry(i, j))

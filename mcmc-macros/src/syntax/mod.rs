@@ -1,10 +1,13 @@
 //! Parses the statements of a model. Expressions are Rust's own, and `syn` parses those.
+//!
+//! Each statement is parsed alone, so that one mistake does not hide the next.
 
+mod foreign;
 mod text;
 
 pub use text::text;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::parse::{ParseStream, Parser};
 use syn::{Error, Expr, Ident, ItemFn, ItemStruct, Result, Token, Visibility, braced, bracketed, token};
 
@@ -16,6 +19,8 @@ const MOST_OPERATORS: usize = 1000;
 pub struct Source {
     pub data: ItemStruct,
     pub statements: Vec<Statement>,
+    /// Every word of the statements.
+    pub words: Vec<Ident>,
 }
 
 pub struct Statement {
@@ -25,13 +30,35 @@ pub struct Statement {
 }
 
 pub enum Form {
-    Prior { target: Target, distribution: Expr, is_latent: bool },
-    Observe { left: Expr, distribution: Expr },
-    Let { target: Target, ty: Option<Box<syn::Type>>, value: Expr, is_public: bool },
+    Prior {
+        target: Target,
+        distribution: Expr,
+        is_latent: bool,
+    },
+    Observe {
+        left: Expr,
+        distribution: Expr,
+    },
+    Let {
+        target: Target,
+        ty: Option<Box<syn::Type>>,
+        value: Expr,
+        is_public: bool,
+    },
     Factor(Expr),
-    For { counter: Ident, range: Expr, body: Vec<Statement> },
-    If { condition: Expr, then: Vec<Statement>, otherwise: Vec<Statement> },
+    For {
+        counter: Ident,
+        range: Expr,
+        body: Vec<Statement>,
+    },
+    If {
+        condition: Expr,
+        then: Vec<Statement>,
+        otherwise: Vec<Statement>,
+    },
     Helper(ItemFn),
+    /// Something that does not parse, and the names that it seems to define.
+    Broken(Error, Vec<Ident>),
 }
 
 /// `name[i][j]`, on the left of `~` or `=`.
@@ -49,6 +76,7 @@ impl Statement {
             Form::If { then, otherwise, .. } => {
                 then.iter().chain(otherwise).flat_map(Self::defined).collect()
             }
+            Form::Broken(_, names) => names.iter().collect(),
             Form::Observe { .. } | Form::Factor(_) | Form::Helper(_) => Vec::new(),
         }
     }
@@ -57,11 +85,18 @@ impl Statement {
 pub fn parse(input: TokenStream) -> Result<Source> {
     refuse_deep_nesting(input.clone(), 0)?;
     let source = |input: ParseStream| {
+        let ahead = input.fork();
+        if ahead.call(syn::Attribute::parse_outer).and_then(|_| ahead.parse::<Visibility>()).is_err()
+            || !ahead.peek(Token![struct])
+        {
+            return Err(ahead.error("a model begins with its data, as in `pub struct Coin { heads: u64 }`"));
+        }
         let mut data: ItemStruct = input.parse()?;
         for field in data.fields.iter_mut().filter(|field| matches!(field.vis, Visibility::Inherited)) {
             field.vis = data.vis.clone();
         }
-        Ok(Source { data, statements: statements(input)? })
+        let rest: TokenStream = input.parse()?;
+        Ok(Source { data, words: words(rest.clone()), statements: statements(rest) })
     };
     source.parse2(input)
 }
@@ -85,22 +120,69 @@ fn refuse_deep_nesting(tokens: TokenStream, depth: usize) -> Result<()> {
     })
 }
 
-fn statements(input: ParseStream) -> Result<Vec<Statement>> {
-    let mut found = Vec::new();
-    while !input.is_empty() {
+pub fn words(tokens: TokenStream) -> Vec<Ident> {
+    let inside = |token| match token {
+        TokenTree::Ident(word) => vec![word],
+        TokenTree::Group(group) => words(group.stream()),
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(inside).collect()
+}
+
+fn is_mark(token: &TokenTree, mark: char) -> bool {
+    matches!(token, TokenTree::Punct(other) if other.as_char() == mark)
+}
+
+fn is_word(token: &TokenTree, words: &[&str]) -> bool {
+    matches!(token, TokenTree::Ident(other) if words.iter().any(|word| other == word))
+}
+
+fn is_group(token: &TokenTree, delimiter: Delimiter) -> bool {
+    matches!(token, TokenTree::Group(group) if group.delimiter() == delimiter)
+}
+
+fn statements(tokens: TokenStream) -> Vec<Statement> {
+    let (tokens, mut found): (Vec<_>, _) = (tokens.into_iter().collect(), Vec::new());
+    let mut rest = &tokens[..];
+    while let [first, after @ ..] = rest {
         // Doc comments on statements are for the reader.
-        input.call(syn::Attribute::parse_outer)?;
-        if input.parse::<Option<Token![;]>>()?.is_none() {
-            found.push(statement(input)?);
+        if is_mark(first, ';')
+            || (is_mark(first, '#') && after.first().is_some_and(|next| is_group(next, Delimiter::Bracket)))
+        {
+            rest = &after[usize::from(is_mark(first, '#'))..];
+            continue;
         }
+        let own;
+        (own, rest) = rest.split_at(statement_length(rest));
+        let parsed = foreign::refuse(own).and_then(|()| statement.parse2(own.iter().cloned().collect()));
+        found.push(parsed.unwrap_or_else(|error| Statement {
+            text: String::new(),
+            form: Form::Broken(error, foreign::seems_to_define(own)),
+        }));
     }
-    Ok(found)
+    found
+}
+
+/// Up to a semicolon, or for a block, to the braces after which nothing can continue it.
+fn statement_length(tokens: &[TokenTree]) -> usize {
+    let is_block = is_word(&tokens[0], &["for", "if", "fn", "while"]) || foreign::is_section(tokens);
+    let continues = |next: &TokenTree| match next {
+        TokenTree::Punct(mark) => !matches!(mark.as_char(), '#' | ';'),
+        _ => is_word(next, &["else", "as"]) || is_group(next, Delimiter::Brace),
+    };
+    let is_last = |&at: &usize| {
+        is_mark(&tokens[at], ';')
+            || (is_block
+                && is_group(&tokens[at], Delimiter::Brace)
+                && !tokens.get(at + 1).is_some_and(continues))
+    };
+    (0..tokens.len()).find(is_last).map_or(tokens.len(), |last| last + 1)
 }
 
 fn block(input: ParseStream) -> Result<Vec<Statement>> {
     let inner;
     braced!(inner in input);
-    statements(&inner)
+    inner.parse().map(statements)
 }
 
 fn statement(input: ParseStream) -> Result<Statement> {
@@ -129,8 +211,13 @@ fn statement(input: ParseStream) -> Result<Statement> {
         });
     }
     let text = text(&tokens_before(&input.fork(), ';')?);
-    let form = simple_statement(input)?;
-    input.parse::<Token![;]>()?;
+    let (ahead, form) = (input.fork(), simple_statement(input)?);
+    if input.parse::<Option<Token![;]>>()?.is_none() {
+        let tokens = std::iter::from_fn(|| {
+            (ahead.cursor() != input.cursor()).then(|| ahead.parse::<TokenTree>().ok())?
+        });
+        return Err(Error::new_spanned(tokens.last(), "expected `;` after this"));
+    }
     Ok(Statement { text, form })
 }
 
@@ -138,6 +225,9 @@ fn simple_statement(input: ParseStream) -> Result<Form> {
     if input.peek(Token![pub]) || input.peek(Token![let]) {
         let is_public = input.parse::<Option<Token![pub]>>()?.is_some();
         input.parse::<Token![let]>()?;
+        if input.peek(Token![mut]) {
+            return Err(input.error("nothing in a model changes; to add up terms, write `sum(0..n, |k| ..)`"));
+        }
         let target = target(input)?;
         let ty = input.parse::<Option<Token![:]>>()?.map(|_| input.parse()).transpose()?;
         input.parse::<Token![=]>()?;
@@ -159,7 +249,7 @@ fn simple_statement(input: ParseStream) -> Result<Form> {
 }
 
 fn tilde(input: ParseStream) -> Result<()> {
-    let advice = if input.peek(Token![<-]) || input.peek(Token![=]) {
+    let advice = if input.peek(Token![=]) {
         "expected `~`; to name an expression, write `let name = ..;`"
     } else {
         "expected `~` and a distribution"
@@ -178,7 +268,8 @@ fn keyword(input: ParseStream, word: &str) -> Result<bool> {
 }
 
 fn target(input: ParseStream) -> Result<Target> {
-    let mut target = Target { name: input.parse()?, index: Vec::new() };
+    let name = input.parse().map_err(|error| Error::new(error.span(), "expected a name"))?;
+    let mut target = Target { name, index: Vec::new() };
     while input.peek(token::Bracket) {
         let inner;
         bracketed!(inner in input);

@@ -6,7 +6,7 @@ use crate::data::{Shape, element_name, is_missing};
 use crate::error::Problem;
 use crate::store::Values;
 use mcmc_core::expr::{Binary, Expr, Op, Source};
-use mcmc_core::ir::{Check, Fault, Role};
+use mcmc_core::ir::{Check, Control, Fault, Role};
 
 impl<'p, 'g> Pass<'p, 'g> {
     fn shape(&self, source: Source) -> Attempt<(&'p str, &'p Shape)> {
@@ -88,6 +88,11 @@ impl<'p, 'g> Pass<'p, 'g> {
         length: usize,
     ) -> Attempt<T> {
         let (value, bounds) = (self.binder.store.values(position).at(row), position.bounds());
+        let mut scopes = self.binder.model.scopes.iter();
+        if let Some(scope) = scopes.find(|scope| matches!(scope.control, Control::Loop { counter, .. } if written.op() == Op::Counter(counter))) {
+            let reacher = if scope.text.starts_with("for ") { format!("`{}`", scope.text) } else { "the distribution".into() };
+            return self.fail(Problem::Length, format!("{array} has length {length}, but {reacher} reaches index {value}"));
+        }
         let is_counter = matches!(written.op(), Op::Counter(_));
         let what = self
             .name_of(written, row)

@@ -95,7 +95,10 @@ impl<'g> Pass<'_, 'g> {
         let (function, guard) = match callee {
             Callee::User(number) => (
                 self.binder.functions[number as usize],
-                self.path.iter().fold(node.constant(1.0), |all, &holds| all.and(holds)),
+                self.path
+                    .iter()
+                    .filter(|holds| node.is_random() || !holds.is_random())
+                    .fold(node.constant(1.0), |all, &holds| all.and(holds)),
             ),
             _ => (native(callee), node.constant(1.0)),
         };
@@ -173,7 +176,10 @@ impl<'g> Pass<'_, 'g> {
     /// A pass on a frame that lies within one row.
     fn on(&self, frame: Frame<'g>, row: usize) -> Self {
         let rows = vec![row; frame.rows];
-        self.over(frame, &rows, 0)
+        let mut pass = self.over(frame, &rows, 0);
+        // What it binds is kept for other branches too.
+        pass.path.clear();
+        pass
     }
 
     fn size(&mut self, array: Expr<'g>, most: usize) -> Attempt<usize> {

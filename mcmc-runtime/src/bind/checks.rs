@@ -217,6 +217,17 @@ impl<'g> Pass<'_, 'g> {
             Some(name) => (name, String::new()),
             None => (check.subject.0.clone(), self.place(row)),
         };
+        let last = check
+            .arguments
+            .iter()
+            .find(|(name, _)| name == "last class")
+            .and_then(|&(_, last)| self.bind(last).ok());
+        let seems_shifted = last.is_some_and(|last| {
+            let values = store.settled(subject).bounds();
+            values.low == 1.0 && !last.is_random() && values.high == store.values(last).at(row) + 1.0
+        });
+        let arguments =
+            arguments + if seems_shifted { "; classes start at 0, and these seem to start at 1" } else { "" };
         let problem = match check.fault {
             Fault::Support => Problem::Support,
             Fault::Invalid => Problem::NotFinite,

@@ -77,7 +77,7 @@ impl<'g> Binder<'_, 'g> {
 impl<'p, 'g> Pass<'p, 'g> {
     /// A new pass like this one on a frame whose rows come from these rows.
     pub fn over(&self, frame: Frame<'g>, rows: &[usize], splits: usize) -> Self {
-        let (index_checks, path, known) = Default::default();
+        let ((index_checks, known), path) = (Default::default(), self.binder.store.take(&self.path, rows));
         Self {
             frame,
             runs: rows.iter().map(|&row| self.runs[row]).collect(),
@@ -231,10 +231,10 @@ impl<'p, 'g> Pass<'p, 'g> {
                 Fold::LogSumExp => f64::NEG_INFINITY,
             };
             let term = |k: Expr<'g>| {
-                let body = mcmc_core::expr::rewrite(&[node.arg(2)], |inner, _| {
-                    (inner.op() == Op::Counter(tag)).then_some(k)
-                });
-                node.arg(0).less_or_equal(k).and(k.less(node.arg(1))).select(body[0], neutral)
+                node.arg(0)
+                    .less_or_equal(k)
+                    .and(k.less(node.arg(1)))
+                    .select(node.arg(2).with_counter(tag, k), neutral)
             };
             return self.bind(node.graph().fold(fold, (from, to), term));
         }
@@ -298,7 +298,10 @@ impl<'p, 'g> Pass<'p, 'g> {
         let varies = |node: Expr| {
             self.frame.counters.iter().any(|&(tag, v)| node.op() == Op::Counter(tag) && v.varies_by_row())
         };
-        let is_shared = matches!(ends, [Values::Same(_), Values::Same(_)]) && !body.any(varies);
+        let is_guarded =
+            !self.binder.functions.is_empty() && self.path.iter().any(|holds| holds.varies_by_row());
+        let is_shared =
+            matches!(ends, [Values::Same(_), Values::Same(_)]) && !body.any(varies) && !is_guarded;
         let outer = if is_shared { self.frame.take(store, &[0]) } else { self.frame.clone() };
         let (frame, parents) = outer.expand(store, tag, ends, self.text)?;
         let parts = self.over(frame, &parents, 0).each_part(|pass| pass.bind(body))?;

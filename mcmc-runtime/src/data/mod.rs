@@ -1,6 +1,7 @@
 //! Nested Rust values as flat tables, and the helpers that generated code reads them with.
 
 mod array;
+pub mod rank;
 mod table;
 
 pub use array::{Array, Grow, Nested, is_missing, range, widened};

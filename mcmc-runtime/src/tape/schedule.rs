@@ -12,7 +12,8 @@ pub struct Group<'g> {
     pub steps: Option<Vec<(usize, Vec<usize>)>>,
 }
 
-/// What must run before `wanted` can be read. `extra` adds to the store's own recipes.
+/// What must run before `wanted` can be read. `extra` adds to the store's own recipes, and replaces
+/// those that write the same positions.
 pub fn schedule<'g>(store: &Store<'g>, extra: &[Batch<'g>], mut wanted: Vec<Region>) -> Vec<Group<'g>> {
     let mut waiting: BTreeMap<Region, (Vec<Batch<'g>>, Vec<Region>)> = BTreeMap::new();
     while let Some(region) = wanted.pop() {
@@ -20,7 +21,9 @@ pub fn schedule<'g>(store: &Store<'g>, extra: &[Batch<'g>], mut wanted: Vec<Regi
             continue;
         }
         let mut batches = store.recipe(region).unwrap_or_default();
-        batches.extend(extra.iter().filter(|batch| batch.writes[0].region == region).cloned());
+        let own = extra.iter().filter(|batch| batch.writes[0].region == region);
+        batches.retain(|batch| own.clone().all(|other| other.writes[0].position != batch.writes[0].position));
+        batches.extend(own.cloned());
         let roots: Vec<_> = batches.iter().flat_map(Batch::roots).collect();
         let sources: Vec<Region> = store.reads(&roots).into_iter().map(|(source, _)| source).collect();
         wanted.extend(&sources);

@@ -44,7 +44,7 @@ pub fn restate<'a, 'g>(
         .collect();
     candidates.sort_by_key(|unknown| std::cmp::Reverse(unknown.len()));
 
-    let (mut formulas, mut taken) = (Formulas::default(), vec![false; recipes.len()]);
+    let (mut formulas, mut direct, mut taken) = (Formulas::default(), Vec::new(), vec![false; recipes.len()]);
     let (mut old, mut new, mut recovery, mut jacobians) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for unknown in candidates {
         let Some((driven, idle)) = driven_by(posterior, unknown, &recipes)
@@ -57,7 +57,7 @@ pub fn restate<'a, 'g>(
             let (rows, write, state) =
                 (recipes[recipe].rows, recipes[recipe].writes[0], store.read(states, read.arg(0)));
             taken[recipe] = true;
-            formulas.add(store, &Batch::set(rows, write.region, write.position, state));
+            direct.push(Batch::set(rows, write.region, write.position, state));
             recovery.push(Batch::set(rows, unknown.region, read.arg(0), (state - offset) * slope.recip()));
             jacobians.push((rows, -slope.abs().ln()));
         }
@@ -80,7 +80,7 @@ pub fn restate<'a, 'g>(
     }
     let source = *posterior.factors.first().filter(|_| !old.is_empty())?;
     let plain = recipes.iter().zip(&taken).filter(|(_, is_taken)| !**is_taken).map(|(recipe, _)| recipe);
-    plain.chain(&recovery).for_each(|batch| formulas.add(store, batch));
+    plain.chain(&recovery).chain(&direct).for_each(|batch| formulas.add(store, batch));
 
     let (regions, mut factors): (Vec<Region>, _) =
         (old.iter().map(|unknown| unknown.region).collect(), Vec::new());
@@ -103,7 +103,8 @@ pub fn restate<'a, 'g>(
     let is_closed = restated.factors.iter().all(|factor| !store.depends(factor.density, &regions));
     gaussian::Block::largest(&restated, &new)
         .filter(|block| is_closed && block.unknowns.len() == new.len())?;
-    let batches = inlined(store, &formulas, &recovery)?;
+    // The recurrence would magnify the rounding of the innovations, so the states are kept as they are.
+    let batches = [inlined(store, &formulas, &recovery)?, direct].concat();
     Some((
         restated,
         ExactDraw {

@@ -1,0 +1,48 @@
+//! What a model with mistakes expands to: its errors, and items that keep the code which uses it quiet.
+
+use crate::syntax::{Source, Statement};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use std::collections::BTreeSet;
+
+/// The first error stands inside a type, and the compiler says nothing more of anything that has
+/// that type.
+pub fn stand_ins(source: &Source, error: syn::Error) -> TokenStream {
+    let mut errors = error.into_iter().map(syn::Error::into_compile_error);
+    let (data, first) = (&source.data, errors.next());
+    let (name, visibility) = (&data.ident, &data.vis);
+    let (point, draws) = (format_ident!("{name}Point"), format_ident!("{name}Draws"));
+    let handles = source.statements.iter().flat_map(Statement::defined).collect::<BTreeSet<_>>().into_iter();
+    let (parameters, arguments, bounds) = data.generics.split_for_impl();
+    quote! {
+        #data
+        #[allow(warnings)]
+        #visibility type #point = <[(); #first] as ::core::iter::IntoIterator>::Item;
+        #[allow(warnings)]
+        #visibility type #draws = #point;
+        #(#errors)*
+
+        #[allow(warnings)]
+        const _: () = {
+            use ::mcmc_model::__private as __rt;
+
+            impl #parameters #name #arguments #bounds {
+                #(#visibility const #handles: #point = loop {};)*
+            }
+
+            impl #parameters ::mcmc_model::Model for #name #arguments #bounds {
+                type Point = #point;
+                type Draws = #point;
+                const GRAPH: &'static [u8] = &[];
+                const FUNCTIONS: &'static [__rt::Function] = &[];
+
+                fn log_density(&self, _: &#point) -> f64 { loop {} }
+                fn simulated(&self, _: #point, _: &__rt::Source) -> #point { loop {} }
+                fn tables(&self) -> #point { loop {} }
+                fn coefficients(&self, _: usize, _: &[usize], _: &#point) -> #point { loop {} }
+                fn point(_: &[__rt::Table]) -> #point { loop {} }
+                fn draws(_: &__rt::Recording) -> #point { loop {} }
+            }
+        };
+    }
+}

@@ -1,0 +1,8 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    a ~ Normal(0, 1);
+    b = 2 * a;
+    c ~ Normal(b, 1);
+}
+
+fn main() {}

@@ -1,0 +1,7 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    a ~ Normal(0, 1);
+    z ~ Bernoulli(ilogit(a));
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    k ~ DiscreteUniform(3..3);
+}
+
+fn main() {}

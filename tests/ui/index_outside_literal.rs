@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    m ~ Normal([1, 2][2], 1);
+}
+
+fn main() {}

@@ -1,0 +1,5 @@
+mcmc_model::model! {
+    x ~ Normal(0, 1);
+}
+
+fn main() {}

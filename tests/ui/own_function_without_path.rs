@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    m ~ Normal(interpolate(1), 1);
+}
+
+fn main() {}

@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    x ~ Uniform(1, 0);
+}
+
+fn main() {}

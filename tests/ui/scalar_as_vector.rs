@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake {}
+    p ~ Dirichlet(1);
+}
+
+fn main() {}
