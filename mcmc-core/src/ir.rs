@@ -117,6 +117,8 @@ pub struct Prior<E> {
     pub measure: Measure,
     pub low: E,
     pub high: E,
+    /// Whether the two ends are one point of a circle.
+    pub is_periodic: bool,
     /// Whether the density sums to 1 whatever it is conditioned on.
     pub is_normalised: bool,
     /// A draw from the density, or if that is not normalised, from something like it.
@@ -176,6 +178,8 @@ pub enum Fault {
     Support,
     /// An argument that its family does not accept.
     Domain,
+    /// An argument that rounding alone may have put outside its domain, which is not reported.
+    Rounding,
     /// An argument that is NaN, which spoils the density with no help from the check.
     Invalid,
     /// An equation, such as a sum of 1. It holds everywhere or almost nowhere, so it is tested
@@ -194,7 +198,7 @@ impl<'g> Statement<Expr<'g>> {
 pub fn checked<'g>(density: Expr<'g>, checks: impl Iterator<Item = (Expr<'g>, Fault)>) -> Expr<'g> {
     let walls = checks.filter_map(|(holds, fault)| match fault {
         Fault::Support => Some(holds.select(0.0, f64::NEG_INFINITY)),
-        Fault::Domain => Some(holds.select(0.0, f64::NAN)),
+        Fault::Domain | Fault::Rounding => Some(holds.select(0.0, f64::NAN)),
         Fault::Invalid | Fault::Identity => None,
     });
     density.graph().sum(&walls.chain([density]).collect::<Vec<_>>())
@@ -238,9 +242,10 @@ impl<'g> Prior<Expr<'g>> {
 impl<E: Copy> Prior<E> {
     /// The same with each expression replaced.
     pub fn map<T>(&self, f: &mut impl FnMut(E) -> T) -> Prior<T> {
-        let Self { measure, is_normalised, .. } = *self;
+        let Self { measure, is_periodic, is_normalised, .. } = *self;
         Prior {
             measure,
+            is_periodic,
             is_normalised,
             low: f(self.low),
             high: f(self.high),

@@ -37,6 +37,7 @@ regressions! {
     binomial_logit: u64 = [1, 4, 2, 7, 6] ~ { Binomial(7, logit = eta) };
     ordered_logit: usize = [0, 1, 0, 2, 1] ~ { OrderedLogistic(eta, [0, cut]) } with cut ~ { Gamma(3, rate = 3) } positive(1.0) => Slice;
     negative_binomial: u64 = [0, 2, 0, 5, 3] ~ { NegativeBinomial(mean = eta.exp(), dispersion = r) } with r ~ { Gamma(3, rate = 1) } positive(2.5) => Slice;
+    negative_binomial_by_its_probability: u64 = [0, 2, 0, 5, 3] ~ { NegativeBinomial(successes = r, p = r / (r + eta.exp())) } with r ~ { Gamma(3, rate = 1) } positive(2.5) => Slice;
     logistic_errors: f64 = [-1.0, 0.3, -0.2, 2.5, 1.1] ~ { Logistic(eta, 0.7) };
     student_t_errors: f64 = [-1.0, 0.3, -0.2, 4.5, 1.1] ~ { StudentT(3, eta, tau.powf(-0.5)) } with tau ~ { Gamma(3, rate = 2) } positive(1.2) => Augmented;
     student_t_of_unknown_degrees: f64 = [-1.0, 0.3, -0.2, 4.5, 1.1] ~ { StudentT(nu, eta, 1) } with nu ~ { Gamma(4, rate = 1) } positive(3.0) => Slice;

@@ -156,6 +156,32 @@ fn the_von_mises_goes_round_the_circle() {
 }
 
 #[test]
+fn an_unknown_angle_crosses_its_seam() {
+    model! {
+        struct Heading { y: f64 }
+        angle ~ VonMises(0, 1);
+        observe y ~ VonMises(angle, 150);
+    }
+    let fit = checked_fit(&Heading { y: 3.08 });
+    let circle = grid(-std::f64::consts::PI, std::f64::consts::PI, 20_000);
+    let below = moments(circle.map(|x| (f64::from(x < 0.0), x.cos() + 150.0 * (3.08 - x).cos())));
+    assert_mean(&fit.angle.map(|x| f64::from(x < 0.0)), below.0);
+}
+
+#[test]
+fn a_truncated_density_does_not_cancel_into_a_false_mode() {
+    model! {
+        struct Below { y: f64 }
+        a ~ Flat;
+        b ~ HalfFlat;
+        observe y ~ Normal(a, precision = b).truncated(..2.0);
+    }
+    for (a, b) in (10..60).flat_map(|k| [1.0, 1e20].map(|b| (1.7 * 10f64.powi(k), b))) {
+        assert!(Below { y: 1.0 }.log_density(&BelowPoint { a, b }) < -1e9, "{a} {b}");
+    }
+}
+
+#[test]
 fn far_tails_keep_their_digits() {
     assert_close(ln_density!({ x: f64 = 40.0 } observe x.. ~ SkewNormal(0, 1, 2)), -803.9152948331938);
     assert_close(ln_density!({ x: f64 = 40.0 } observe x.. ~ SkewNormal(0, 1, -2)), -4010.825479943398);

@@ -89,6 +89,9 @@ fn a_latent_gaussian_process_is_the_marginal_one() {
         latent.sampler().check().unwrap();
         let fit = sampler(&latent).draws(500).run().unwrap();
         assert_method(&fit, "f", Method::Collapsed);
+        assert!(
+            fit.warnings().iter().all(|warning| !matches!(warning, mcmc_model::Warning::InvalidValues(_)))
+        );
         assert_mean(&fit.mu.map(f64::atan), exact[0].0);
         assert_mean(&fit.range.map(f64::atan), exact[1].0);
         if count < 70 {
@@ -167,6 +170,22 @@ fn normal_inverse_wishart_with_missing_values() {
 }
 
 #[test]
+fn long_rows_with_gaps_pass_geweke() {
+    model! {
+        struct Wide { y: Vec<Vec<Option<f64>>> }
+        sigma ~ InverseWishart(9, scale = array(0..5, |i| array(0..5, |j| 0.8.powi((i - j).abs()))));
+        for i in 0..y.len() {
+            observe y[i] ~ MultivariateNormal([0; 5], covariance = sigma);
+        }
+    }
+    let data = Wide { y: (0..2).map(|i| (0..5).map(|j| (j % 3 != i).then_some(0.0)).collect()).collect() };
+    assert!(
+        geweke!(Wide = data, |s| s.update(Wide::sigma, Gibbs), warmup 0; sigma[0][0], sigma[4][1], y[0][3], y[1][1])
+            < 4.0
+    );
+}
+
+#[test]
 fn a_label_picks_a_covariance() {
     model! {
         struct Picked { y: [[f64; 2]; 3] }
@@ -194,6 +213,13 @@ fn a_missing_element_has_the_partitioned_conditional() {
     }
     assert_moments(&checked_fit(&Pair { y: [None, Some(2.0)] }).y[0], (1.0, 0.75f64.sqrt()));
     assert_moments(&checked_fit(&Pair { y: [Some(2.0), None] }).y[1], (1.0, 0.75f64.sqrt()));
+    model! {
+        struct Longer { y: [Option<f64>; 5] }
+        observe y ~ MultivariateNormal([0; 5], covariance = array(0..5, |i| array(0..5, |j| 0.5.powi((i - j).abs()))));
+    }
+    let fit = checked_fit(&Longer { y: [Some(1.0), None, Some(2.0), Some(-1.0), None] });
+    assert_moments(&fit.y[1], (1.2, 0.6f64.sqrt()));
+    assert_moments(&fit.y[4], (-0.5, 0.75f64.sqrt()));
     model! {
         struct Heavy { y: [Option<f64>; 2] }
         observe y ~ MultivariateStudentT(9, [0, 0], scale = [[1, 0.5], [0.5, 1]]);

@@ -198,6 +198,52 @@ fn a_long_trend_written_by_its_innovations_is_the_centred_one() {
 }
 
 #[test]
+fn a_running_sum_is_a_recurrence() {
+    model! {
+        struct Sums { y: [Vec<f64>; 2] }
+        for s in 0..2 {
+            for t in 0..y[s].len() {
+                latent e[s][t] ~ Normal(0, 1);
+                pub let x[s][t] = sum(0..=t, |k| 0.5 * e[s][k]);
+                observe y[s][t] ~ Normal(x[s][t], 1);
+            }
+        }
+    }
+    let data = Sums { y: [noise(300, 1), noise(200, 2)] };
+    let fit = checked_fit(&data);
+    assert_method(&fit, "e", Method::Collapsed);
+    for (x, y) in fit.x.iter().zip(&data.y) {
+        let filter = |(mean, variance): (f64, f64), y: &f64| {
+            let gain = (variance + 0.25) / (variance + 1.25);
+            (mean + gain * (y - mean), gain)
+        };
+        let (mean, variance) = y.iter().fold((0.0, 0.0), filter);
+        assert_moments(&x[y.len() - 1], (mean, variance.sqrt()));
+    }
+}
+
+#[test]
+fn a_long_series_of_counts_gets_nuts_on_standard_scores() {
+    model! {
+        struct Counts { y: Vec<u64> }
+        step ~ LogNormal(-2, 0.3);
+        let x[0] = 1;
+        for t in 0..y.len() {
+            latent e[t] ~ Normal(0, 1);
+            let x[t + 1] = 0.1 + 0.9 * x[t] + step * e[t];
+            observe y[t] ~ Poisson(x[t + 1].exp());
+        }
+    }
+    let (_, data) = Counts { y: vec![0; 1001] }.simulate(1).unwrap();
+    let run = |sampler: mcmc_model::Sampler<Counts>| sampler.chains(2).draws(700).run().unwrap();
+    let (scores, proposed) =
+        (run(sampler(&data)), run(sampler(&data).update(Counts::e, Rule::LaplaceProposal)));
+    assert!(scores.plan().steps()[0].reason.contains("normal approximation"), "{}", scores.plan());
+    let [a, b] = [scores, proposed].map(|fit| fit.step.statistics());
+    assert!((a.mean - b.mean).abs() < 4.0 * a.mcse.unwrap().hypot(b.mcse.unwrap()), "{a:?} {b:?}");
+}
+
+#[test]
 fn the_states_of_an_unstable_recurrence_keep_their_digits() {
     model! {
         struct Unstable { y: Vec<f64> }

@@ -234,8 +234,13 @@ fn quotient<'g>(a: Expr<'g>, b: Expr<'g>) -> Option<Expr<'g>> {
     if b.is(1.0) {
         return Some(a);
     }
-    let is_odds_over_total = b.after_one() == Some(a);
-    a.under(Unary::Exp).filter(|_| is_odds_over_total).map(Expr::logistic)
+    // A share of two positive parts, one of which is an exponential, is a logistic.
+    let other = match (b.op() == Op::Sum).then(|| b.args())?[..] {
+        [own, other] | [other, own] if own == a => other,
+        _ => return None,
+    };
+    let has_exponential = [a, other].iter().any(|part| part.op() == Op::Unary(Unary::Exp));
+    (has_exponential && a.is_positive() && other.is_positive()).then(|| (a.ln() - other.ln()).logistic())
 }
 
 fn power(x: Expr<'_>, exponent: f64) -> Option<Expr<'_>> {

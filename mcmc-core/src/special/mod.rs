@@ -45,12 +45,8 @@ pub fn ln_1m_exp(x: f64) -> f64 {
 }
 
 pub fn log_sum_exp(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(
-        f64::NEG_INFINITY,
-        |a, b| {
-            if a == b { a + LN_2 } else { a.max(b) + (-(a - b).abs()).exp().ln_1p() }
-        },
-    )
+    let add = |a: f64, b: f64| if a == b { a + LN_2 } else { a.max(b) + (-(a - b).abs()).exp().ln_1p() };
+    values.reduce(add).unwrap_or(f64::NEG_INFINITY)
 }
 
 pub fn normal_cdf(x: f64) -> f64 {

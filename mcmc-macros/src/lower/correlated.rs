@@ -13,6 +13,8 @@ use syn::Result;
 
 /// A longer normal vector has a term for each pair of elements, in place of one long term for each.
 const SHORT: f64 = 12.0;
+/// A long term is bound apart for each pattern of missing values.
+const SHORT_WITH_GAPS: f64 = 3.0;
 
 impl<'g, 's> Lowering<'g, 's> {
     /// `first` is the first of the statements that this one has made.
@@ -31,18 +33,22 @@ impl<'g, 's> Lowering<'g, 's> {
                     }
                     None => Distribution::new(&normal::NORMAL, spread.conditional(x, i).into()),
                 };
-                let member = Member { density: density(i), ..Member::default() };
+                let member = Member {
+                    density: density(i),
+                    hides_others: whole.is_optional && density(i).is_some(),
+                    ..Member::default()
+                };
                 this.member(&whole.element(&[i]), Distribution { weight: d.weight, ..given }, member)
             })
         };
         match spread.nu {
-            _ if whole.is_optional => elements(self, &|_| None)?,
+            Some(_) if whole.is_optional => elements(self, &|_| None)?,
             Some(nu) => {
                 elements(self, &|i| Some(spread.ln_height(i)))?;
                 self.share(whole, spread.t_share(nu, x));
             }
             None => {
-                let is_long = whole.length.is_above(SHORT);
+                let is_long = whole.length.is_above(if whole.is_optional { SHORT_WITH_GAPS } else { SHORT });
                 self.in_scope(Control::When(!is_long), |this| elements(this, &|_| None))?;
                 self.in_scope(Control::When(is_long), |this| {
                     elements(this, &|i| Some(spread.ln_height(i) + spread.own_share(x, i)))?;

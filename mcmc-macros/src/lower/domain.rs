@@ -118,11 +118,23 @@ impl<'g, 's> Lowering<'g, 's> {
                 Ok(())
             })
         })?;
-        let holds = size
-            .equals(0.0)
-            .or(matrix.decomposed(Decomposition::Cholesky).part(&[size - 1.0, size - 1.0]).is_above(0.0));
-        let complaint = format!("is not positive definite, as {role} must be");
-        Ok(vec![check(holds, fault, (name.into(), self.graph.constant(Check::NO_VALUE)), complaint)])
+        let is_definite = |matrix: Expr<'g>, fault| {
+            let holds = size
+                .equals(0.0)
+                .or(matrix.decomposed(Decomposition::Cholesky).part(&[size - 1.0, size - 1.0]).is_above(0.0));
+            check(
+                holds,
+                fault,
+                (name.into(), zero + Check::NO_VALUE),
+                format!("is not positive definite, as {role} must be"),
+            )
+        };
+        if !matrix.is_random() {
+            return Ok(vec![is_definite(matrix, fault)]);
+        }
+        // Only one that stays indefinite with a little more on its diagonal is the model's fault.
+        let lifted = self.graph.matrix(size, |i, j| matrix.entry(i, j) * (1.0 + 1e-9 * i.equals(j)));
+        Ok(vec![is_definite(matrix, Fault::Rounding), is_definite(lifted, Fault::Invalid)])
     }
 
     /// The measure of the unknown matrix whose leading rows and columns these are, if there is one.

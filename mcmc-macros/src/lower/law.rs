@@ -147,7 +147,9 @@ impl<'g> Distribution<'g> {
     }
 
     pub fn ln_normaliser(&self, zero: Expr<'g>) -> Expr<'g> {
-        self.ln_mass(self.truncation, zero).expect("only families with a CDF are truncated")
+        let ln_mass = self.ln_mass(self.truncation, zero).expect("only families with a CDF are truncated");
+        // Absurdly far in a tail, the density and the mass cancel to noise. This keeps that noise below zero.
+        if ln_mass.is_random() { (1.0 - 1e-13) * ln_mass } else { ln_mass }
     }
 
     /// The density at `x`. Ends that no unknown moves are checked only if `checks_fixed_ends`.

@@ -28,6 +28,8 @@ pub struct Member<'g> {
     /// Its log density, if a [`Role::Share`] holds the rest.
     pub density: Option<Expr<'g>>,
     pub simulated: Option<Expr<'g>>,
+    /// Whether to keep from the planner the draw and the location that read the other elements.
+    pub hides_others: bool,
 }
 
 /// The distributions of a statement, each with the condition on unknowns under which it applies.
@@ -275,9 +277,10 @@ impl<'g, 's> Lowering<'g, 's> {
             }),
             low,
             high,
+            is_periodic: is_alone && laws().all(|law| law.is_periodic),
             is_normalised: is_alone && !first.is_users() && laws().all(|law| law.is_proper),
-            location_scale: location_scale.filter(|_| cases.len() == 1),
-            draw: drawn(cases).filter(is_direct),
+            location_scale: location_scale.filter(|_| cases.len() == 1 && !member.hides_others),
+            draw: drawn(cases).filter(|draw| is_direct(draw) && !member.hides_others),
             component: member.component,
             is_discrete: first.is_users().then(|| first.step(self.graph)),
         };

@@ -300,7 +300,7 @@ impl<'g, 's> Lowering<'g, 's> {
             component: Some(component),
             density: Some(density + component.less(k) * (0.5 * precision.ln() - LN_SQRT_TAU)),
             simulated: Some(draw),
-            floor: None,
+            ..Member::default()
         };
         self.member(
             &whole.element(&[k]),

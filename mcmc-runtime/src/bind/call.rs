@@ -1,6 +1,6 @@
 //! Binds calls: of the user's functions, and of matrix decompositions.
 //!
-//! A small decomposition is unrolled into the algebra, and a large one becomes a derived region.
+//! A small decomposition is unrolled into the algebra, and a large one is left to plain code.
 //! Anything else is made row by row through a [`Site`](crate::call::Site).
 
 use super::expression::{Attempt, Pass};
@@ -8,12 +8,14 @@ use super::frame::Frame;
 use crate::call::{Argument, Memo, Value, linear, native};
 use crate::data::{Shape, Table};
 use crate::error::Problem;
-use crate::store::{Batch, Region, Values};
+use crate::store::{Batch, Region, Values, Write};
 use mcmc_core::expr::{Callee, Decomposition, Expr, Interval, Op, Source};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-/// The largest matrix that is unrolled, and the largest if an unknown picks it in each row.
+/// The largest matrix whose formulas stand in every row that reads them.
+const TINY: usize = 3;
+/// The largest that has formulas at all, and the largest if an unknown picks it in each row.
 const SMALL: usize = 12;
 const SMALL_IF_PICKED: usize = 32;
 /// The most rows of a matrix, and the most unknown elements in one argument.
@@ -81,7 +83,7 @@ impl<'g> Pass<'_, 'g> {
         }
     }
 
-    fn counters_of(&self, node: Expr<'g>) -> Vec<Expr<'g>> {
+    pub fn counters_of(&self, node: Expr<'g>) -> Vec<Expr<'g>> {
         let value = |tag: u32| {
             self.frame.counters.iter().rfind(|(known, _)| *known == tag).expect("counters are in scope").1
         };
@@ -213,15 +215,34 @@ impl<'g> Pass<'_, 'g> {
         let is_picked = matrix.any(|node| {
             matches!(node.op(), Op::Element(_)) && node.args().iter().any(|index| index.is_random())
         });
+        let ((owners, firsts), area) = (self.distinct(matrix), size * size);
         if size <= if is_picked { SMALL_IF_PICKED } else { SMALL } {
             let mut entries = vec![zero; size * size];
             for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
                 entries[i * size + j] = self.bind(matrix.entry(zero + i as f64, zero + j as f64))?;
             }
-            return Ok(Call::Unrolled(size, linear::decomposed(into, entries, size, zero)));
+            let entries = linear::decomposed(into, entries, size, zero);
+            if size <= TINY || is_picked {
+                return Ok(Call::Unrolled(size, entries));
+            }
+            let (rows, each) = (firsts.len(), store.positions(0..firsts.len()) * area as f64);
+            let values = store.take(&entries, &firsts);
+            let region = self.binder.calls.borrow_mut().matrices.entry(values.clone()).or_insert_with(|| {
+                let region = store.region(rows * area, Interval::ANYTHING);
+                let write = |(k, value): (usize, Expr<'g>)| Write {
+                    region,
+                    position: store.settled(each + k as f64),
+                    value,
+                };
+                store.derive(
+                    region,
+                    [Batch::several(rows, false, values.into_iter().enumerate().map(write).collect())],
+                );
+                vec![region]
+            })[0];
+            return Ok(Call::Stored(size, region, owners * area as f64));
         }
 
-        let ((owners, firsts), area) = (self.distinct(matrix), size * size);
         let mut fills = Vec::new();
         for (number, &row) in firsts.iter().enumerate() {
             let rows = self.inside(&self.frame.take(store, &[row]), matrix, Values::Same(size as f64))?;

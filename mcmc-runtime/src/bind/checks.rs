@@ -231,7 +231,7 @@ impl<'g> Pass<'_, 'g> {
         let problem = match check.fault {
             Fault::Support => Problem::Support,
             Fault::Invalid => Problem::NotFinite,
-            Fault::Domain | Fault::Identity => Problem::Domain,
+            Fault::Domain | Fault::Rounding | Fault::Identity => Problem::Domain,
         };
         self.fail(
             problem,

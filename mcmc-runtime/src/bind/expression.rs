@@ -3,16 +3,13 @@
 use super::frame::Frame;
 use super::{Binder, refusal};
 use crate::error::{Error, Problem, Result};
-use crate::store::{Term, Values};
-use mcmc_core::expr::{Args, Binary, Callee, Expr, Fold, Op, reachable};
+use crate::store::Values;
+use mcmc_core::expr::{Args, Binary, Callee, Expr, Op};
 use mcmc_core::ir::Check;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 /// After this many splits, an `if` on data is masked instead, so that parts do not multiply.
 const MOST_SPLITS: usize = 3;
-/// A sum with more terms than this, or with more different lengths than that, becomes rows.
-const MOST_UNROLLED: f64 = 2048.0;
-const MOST_LENGTHS: usize = 32;
 
 /// Why a pass ended early.
 pub enum Stop {
@@ -44,7 +41,7 @@ pub struct Pass<'p, 'g> {
     pub path: Vec<Expr<'g>>,
     pub is_in_fold: bool,
     splits: usize,
-    known: FxHashMap<Expr<'g>, Expr<'g>>,
+    pub known: FxHashMap<Expr<'g>, Expr<'g>>,
 }
 
 impl<'g> Binder<'_, 'g> {
@@ -215,101 +212,5 @@ impl<'p, 'g> Pass<'p, 'g> {
             Err(Stop::Fail(_)) if is_data => Err(Stop::Split(self.binder.store.values(condition))),
             result => result,
         }
-    }
-
-    fn fold(&mut self, node: Expr<'g>, fold: Fold, tag: u32) -> Attempt<Expr<'g>> {
-        let (from, to) = (self.bind(node.arg(0))?, self.bind(node.arg(1))?);
-        let furthest = [from.bounds().low, to.bounds().high];
-        if (from.is_random() || to.is_random()) && furthest.iter().all(|end| end.is_finite()) {
-            // Where unknowns set the ends, the fold runs as far as they can go, and masks the rest.
-            let [from, to] = [(0, from), (1, to)].map(|(k, end)| {
-                if end.is_random() { node.constant(furthest[k].floor()) } else { node.arg(k) }
-            });
-            let neutral = match fold {
-                Fold::Sum => 0.0,
-                Fold::Product => 1.0,
-                Fold::LogSumExp => f64::NEG_INFINITY,
-            };
-            let term = |k: Expr<'g>| {
-                node.arg(0)
-                    .less_or_equal(k)
-                    .and(k.less(node.arg(1)))
-                    .select(node.arg(2).with_counter(tag, k), neutral)
-            };
-            return self.bind(node.graph().fold(fold, (from, to), term));
-        }
-        let ends = [self.integers(node.arg(0))?, self.integers(node.arg(1))?];
-        let was_in_fold = std::mem::replace(&mut self.is_in_fold, true);
-        let result = self.fold_between(node.arg(2), fold, tag, &ends);
-        self.is_in_fold = was_in_fold;
-        result
-    }
-
-    fn fold_between(
-        &mut self,
-        body: Expr<'g>,
-        fold: Fold,
-        tag: u32,
-        ends: &[Values; 2],
-    ) -> Attempt<Expr<'g>> {
-        let store = self.binder.store;
-        let rows = if let [Values::Same(_), Values::Same(_)] = ends { 1 } else { self.frame.rows };
-        let lengths = store.column((0..rows).map(|row| (ends[1].at(row) - ends[0].at(row)).max(0.0)));
-        let values = store.values(lengths);
-        let different = (0..rows).map(|row| values.at(row).to_bits()).collect::<FxHashSet<_>>().len();
-        let most = if body.is_random() { MOST_UNROLLED } else { 64.0 };
-        if fold == Fold::Sum && (lengths.bounds().high > most || different > MOST_LENGTHS) {
-            return self.sum_as_rows(body, tag, ends);
-        }
-        let length = self.uniform(lengths)?;
-        if length > super::MOST_ROWS as f64 / 100.0 {
-            return self.fail(
-                Problem::TooLarge,
-                format!("this has {length} terms, and the limit is {}", super::MOST_ROWS / 100),
-            );
-        }
-
-        let from = store.column((0..rows).map(|row| ends[0].at(row)));
-        let mut dependent = FxHashSet::default();
-        for node in reachable(&[body]) {
-            if node.op() == Op::Counter(tag) || node.args().iter().any(|arg| dependent.contains(arg)) {
-                dependent.insert(node);
-            }
-        }
-        let mut terms = Vec::with_capacity(length as usize);
-        for k in 0..length as usize {
-            dependent.iter().for_each(|node| _ = self.known.remove(node));
-            self.frame.counters.push((tag, from + k as f64));
-            let term = self.bind(body);
-            self.frame.counters.pop();
-            dependent.iter().for_each(|node| _ = self.known.remove(node));
-            terms.push(term?);
-        }
-        Ok(match fold {
-            Fold::Sum => store.graph.sum(&terms),
-            Fold::Product => terms.into_iter().fold(store.constant(1.0), |product, term| product * term),
-            Fold::LogSumExp => store.graph.build(Op::LogSumExp, &terms),
-        })
-    }
-
-    /// A long or ragged sum, with a row for each term.
-    fn sum_as_rows(&mut self, body: Expr<'g>, tag: u32, ends: &[Values; 2]) -> Attempt<Expr<'g>> {
-        let store = self.binder.store;
-        let varies = |node: Expr| {
-            self.frame.counters.iter().any(|&(tag, v)| node.op() == Op::Counter(tag) && v.varies_by_row())
-        };
-        let is_guarded =
-            !self.binder.functions.is_empty() && self.path.iter().any(|holds| holds.varies_by_row());
-        let is_shared =
-            matches!(ends, [Values::Same(_), Values::Same(_)]) && !body.any(varies) && !is_guarded;
-        let outer = if is_shared { self.frame.take(store, &[0]) } else { self.frame.clone() };
-        let (frame, parents) = outer.expand(store, tag, ends, self.text)?;
-        let parts = self.over(frame, &parents, 0).each_part(|pass| pass.bind(body))?;
-        let terms = parts.into_iter().map(|(rows, value)| Term {
-            rows: rows.len(),
-            group: store.positions(rows.iter().map(|&row| parents[row])),
-            value,
-        });
-        Ok(store.total_by(outer.rows, terms))
     }
 }

@@ -8,6 +8,7 @@ mod array;
 mod call;
 mod checks;
 mod expression;
+mod fold;
 mod frame;
 mod layout;
 

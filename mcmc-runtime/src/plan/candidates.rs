@@ -3,7 +3,7 @@
 use super::coordinates::Coordinates;
 use super::density::Density;
 use super::draft::{ASKED, Draft, Drafter, exact_step};
-use super::posterior::Unknown;
+use super::posterior::{Posterior, Unknown};
 use super::report::{Method, Step};
 use super::rules::{self, Outcome, augment, gaussian};
 use super::{FEW_CONTINUOUS, Move, Reduced, Sweep, Unknowns};
@@ -22,6 +22,9 @@ const MANY_GRADIENTS: f64 = 100.0;
 
 /// A factorisation for each proposal may take this many updates for each unit of a gradient's work.
 const UPDATES_PER_GRADIENT: f64 = 10.0;
+
+/// The more effects there are, the less often a proposal for all of them is accepted.
+const MOST_PROPOSED: usize = 1000;
 
 impl<'a, 'g> Reduced<'a, 'g> {
     fn drafter(&self) -> Drafter<'_, 'a, 'g> {
@@ -88,10 +91,9 @@ impl<'a, 'g> Reduced<'a, 'g> {
             );
         }
         if let Some(unknown) = wanted(Rule::LaplaceProposal) {
-            return Ok(vec![
-                self.laplace(continuous, whole, gaussian::MOST_UPDATES)
-                    .map_err(|reason| choices.refusal(unknown, &reason))?,
-            ]);
+            return self
+                .laplace(continuous, gaussian::MOST_UPDATES, true)
+                .map_err(|reason| choices.refusal(unknown, &reason));
         }
         if let Some(unknown) = wanted(Rule::Augment) {
             return Ok(vec![
@@ -100,7 +102,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             ]);
         }
         if size == 0
-            || continuous.iter().any(|unknown| choices.asked(unknown).is_some())
+            || continuous.iter().any(|unknown| choices.asked(unknown).is_some() || unknown.is_angle())
             || !base.drawn.is_empty()
         {
             return Ok(vec![one_by_one()?]);
@@ -138,24 +140,21 @@ impl<'a, 'g> Reduced<'a, 'g> {
             }
         }
         let gradient = whole.gradient.as_ref().map_or(0.0, |(program, _)| program.work);
+        let most_updates = (UPDATES_PER_GRADIENT * gradient) as usize;
+        let laplace =
+            if fits { Vec::new() } else { self.laplace(continuous, most_updates, false).unwrap_or_default() };
+        let (followers, proposals): (Vec<_>, Vec<_>) = laplace.into_iter().partition(Draft::has_nuts);
+        drafts.splice(..0, followers);
         if !(fits && size <= SURELY_FITTED)
             && let Ok(draft) = self.augmented(base.clone(), continuous, MANY_GRADIENTS * gradient)?
         {
             // One that holds a NUTS of its own is slow to try.
-            let is_quick = !draft.moves.iter().any(|step| matches!(step, Move::Joint(_, Choice::Nuts(_))));
-            drafts.insert(
-                drafts
-                    .iter()
-                    .position(|other| is_quick && draft.work() < other.work())
-                    .unwrap_or(drafts.len()),
-                draft,
-            );
+            let before = drafts
+                .iter()
+                .position(|other| !draft.has_nuts() && (other.drawn.is_empty() || other.has_nuts()));
+            drafts.insert(before.unwrap_or(drafts.len()), draft);
         }
-        if !fits
-            && let Ok(draft) = self.laplace(continuous, whole, (UPDATES_PER_GRADIENT * gradient) as usize)
-        {
-            drafts.insert(0, draft);
-        }
+        drafts.splice(..0, proposals);
         if fits {
             let are = if size == 1 { "unknown is" } else { "unknowns are" };
             drafts.insert(
@@ -169,12 +168,13 @@ impl<'a, 'g> Reduced<'a, 'g> {
         Ok(drafts)
     }
 
+    /// The Laplace proposal, and NUTS in its coordinates where plain ones would suit that badly.
     fn laplace(
         &self,
         continuous: &Unknowns<'g>,
-        whole: &Arc<Density>,
         most_updates: usize,
-    ) -> Outcome<Draft<'g>> {
+        is_asked: bool,
+    ) -> Outcome<Vec<Draft<'g>>> {
         if self.is_mixed()
             || !continuous.iter().all(|unknown| self.choices.allows(unknown, Rule::LaplaceProposal))
         {
@@ -184,16 +184,50 @@ impl<'a, 'g> Reduced<'a, 'g> {
             );
         }
         self.core.roughness(continuous).map_or(Ok(()), Err)?;
-        let (coordinates, block) = gaussian::laplace::coordinates(&self.core, continuous, most_updates)?;
-        let density = Arc::new(self.core.joint_density(continuous, &coordinates, true));
-        let names: Vec<_> = block.unknowns.iter().map(|unknown| unknown.name.as_str()).collect();
-        let reason = format!("given the rest, the posterior of {} is nearly normal", names.join(", "));
-        let mut draft = Draft { constrain: Some(coordinates.constrain), ..Draft::default() };
-        draft.push(
-            self.drafter().step(continuous, Method::LaplaceProposal, reason),
-            [Move::Laplace(density, whole.clone())],
-        );
-        Ok(draft)
+        let block = gaussian::laplace::effects(&self.core, continuous)?;
+        let (coordinates, is_linked) =
+            gaussian::laplace::coordinates(&self.core, continuous, &block, most_updates)?;
+        let proposes = is_asked || block.size() <= MOST_PROPOSED;
+        let follows = !is_asked
+            && is_linked
+            && continuous.iter().all(|unknown| self.choices.allows(unknown, Rule::Nuts));
+        let density = (proposes || follows)
+            .then(|| Arc::new(self.core.joint_density(continuous, &coordinates, true)))
+            .ok_or("there are too many effects")?;
+        let centred = Posterior {
+            centred: continuous.iter().map(|unknown| unknown.variable).collect(),
+            ..self.core.clone()
+        };
+        let plain =
+            Arc::new(centred.joint_density(continuous, &Coordinates::joint(&centred, continuous), true));
+        let names = block.unknowns.iter().map(|unknown| unknown.name.as_str()).collect::<Vec<_>>().join(", ");
+        let draft = |choice: Choice, method, reason| {
+            let mut draft = Draft { constrain: Some(coordinates.constrain.clone()), ..Draft::default() };
+            draft.push(
+                self.drafter().step(continuous, method, reason),
+                [Move::Laplace(density.clone(), choice, plain.clone())],
+            );
+            draft
+        };
+        let drafts = [
+            proposes.then(|| {
+                draft(
+                    Independence.into(),
+                    Method::LaplaceProposal,
+                    format!("given the rest, the posterior of {names} is nearly normal"),
+                )
+            }),
+            follows.then(|| {
+                draft(
+                    Nuts::default().into(),
+                    Method::Nuts,
+                    format!(
+                        "the density is smooth, and a normal approximation makes {names} nearly independent"
+                    ),
+                )
+            }),
+        ];
+        Ok(drafts.into_iter().flatten().collect())
     }
 
     /// A sweep that first moves what gains nothing from an augmentation, then imputes, and then
@@ -272,7 +306,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         // One update of everything can leave even the map from its coordinates to the batches.
         let alone = match &moves[..] {
             [Move::Joint(density, _)] if Arc::ptr_eq(density, whole) => Some(density),
-            [Move::Laplace(density, _)] => Some(density),
+            [Move::Laplace(density, ..)] => Some(density),
             _ => None,
         };
         definitions.extend(
@@ -291,7 +325,8 @@ impl<'a, 'g> Reduced<'a, 'g> {
             regions.into_iter().map(|region| store.slots(region)).collect()
         };
         steps.extend(self.draws.iter().rev().filter(|draw| !draw.unknowns.is_empty()).map(exact_step));
-        let is_nuts_alone = matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_))]);
+        let is_nuts_alone =
+            matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_)) | Move::Laplace(_, Choice::Nuts(_), _)]);
         let tuned = leader.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
         audits.extend(self.draws.iter().filter_map(|draw| draw.audit));
         let audit = (
@@ -301,6 +336,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let is_augmented = moves.iter().any(|step| matches!(step, Move::Impute(_)));
         let title = match moves.last() {
             _ if is_augmented => "data augmentation",
+            Some(Move::Laplace(_, Choice::Nuts(_), _)) => "NUTS on standard scores",
             Some(Move::Joint(_, Choice::Independence(_)) | Move::Laplace(..)) => "a fitted proposal",
             Some(Move::Joint(density, Choice::Nuts(_))) if density.position.len() == whole.position.len() => {
                 "NUTS"

@@ -5,7 +5,7 @@ use super::posterior::{Factor, Holder, OUTSIDE, Posterior, Unknown};
 use crate::store::{Batch, Region, Term, monomials};
 use crate::tape::{LANES, Program, Request};
 use mcmc_core::conjugacy::Space;
-use mcmc_core::expr::Interval;
+use mcmc_core::expr::{Interval, Op};
 use mcmc_core::ir::Fault;
 use std::ops::Range;
 use std::rc::Rc;
@@ -29,7 +29,8 @@ pub struct Density {
     pub evaluate: Program,
     pub constrain: Program,
     pub unconstrain: Program,
-    /// Whether the map from coordinates to unknowns changes when other unknowns move.
+    /// Whether the coordinates must be found again before each step: because other unknowns move
+    /// their map, or because they are drawn.
     pub is_anchored: bool,
     /// Evaluates too, and fills these slots.
     pub gradient: Option<(Program, Range<usize>)>,
@@ -174,7 +175,11 @@ impl<'g> Posterior<'_, 'g> {
             evaluate: program(&results, None),
             constrain: Request { definitions, regions: &regions, ..Request::default() }.compile(store),
             unconstrain: Request { results: &coordinates.unconstrain, ..Request::default() }.compile(store),
-            is_anchored: store.reads(&roots).iter().any(|&(region, _)| !is_own(region)),
+            is_anchored: store.reads(&roots).iter().any(|&(region, _)| !is_own(region))
+                || coordinates
+                    .unconstrain
+                    .iter()
+                    .any(|batch| batch.writes[0].value.any(|node| matches!(node.op(), Op::Noise(..)))),
             gradient: has_gradient.then(|| {
                 (program(&results, Some(coordinates.region)), store.slots(store.adjoint(coordinates.region)))
             }),

@@ -3,7 +3,7 @@
 use super::colouring::colours;
 use super::coordinates::Coordinates;
 use super::density::Density;
-use super::posterior::{Posterior, Unknown};
+use super::posterior::{Holder, Posterior, Unknown};
 use super::report::{Method, Step};
 use super::rules::{self, ExactDraw, gaussian, topics};
 use super::{Choices, Move, Unknowns};
@@ -51,6 +51,12 @@ impl Draft<'_> {
         self.drawn.extend(other.drawn);
     }
 
+    pub fn has_nuts(&self) -> bool {
+        self.moves.iter().any(|step| {
+            matches!(step, Move::Joint(_, Choice::Nuts(_)) | Move::Laplace(_, Choice::Nuts(_), _))
+        })
+    }
+
     pub fn work(&self) -> f64 {
         self.moves.iter().map(Move::work).sum()
     }
@@ -84,6 +90,12 @@ impl<'g> Drafter<'_, '_, 'g> {
             };
             match (outcome, choices.asked(unknown)) {
                 (Some(Ok(draws)), _) => self.add_exact(&mut draft, &draws),
+                (_, None) if unknown.is_angle() => self.add_separate(
+                    &mut draft,
+                    unknown,
+                    Slice::default().into(),
+                    "it goes round a circle".into(),
+                )?,
                 (_, None) => rest.push(unknown.clone()),
                 (Some(Err(reason)), _) => return Err(choices.refusal(unknown, &reason)),
                 (_, Some(Choice::Rule(_))) => {
@@ -91,6 +103,17 @@ impl<'g> Drafter<'_, '_, 'g> {
                 }
                 (_, Some(choice)) => asked.push((choice, unknown.clone())),
             }
+        }
+        let is_lone =
+            |unknown: &Rc<Unknown<'g>>| !draft.drawn.is_empty() && self.is_lone_scale(unknown, &rest);
+        let (lone, rest): (Vec<_>, Vec<_>) = rest.iter().cloned().partition(is_lone);
+        for unknown in &lone {
+            self.add_separate(
+                &mut draft,
+                unknown,
+                Slice::default().into(),
+                "given what is drawn exactly, it depends on nothing else".into(),
+            )?;
         }
         self.add_general(&mut draft, &rest)?;
         while let Some(&(choice, _)) = asked.first() {
@@ -106,6 +129,18 @@ impl<'g> Drafter<'_, '_, 'g> {
             }
         }
         Ok(draft)
+    }
+
+    /// Whether an unknown is a few bounded numbers that share no row with each other or with the others.
+    fn is_lone_scale(&self, unknown: &Unknown<'g>, others: &Unknowns<'g>) -> bool {
+        let others: Vec<Region> =
+            others.iter().filter(|other| other.id != unknown.id).map(|other| other.region).collect();
+        let is_alone = |holder: &Holder<'g>| {
+            holder.fixed.len() <= 1 && !self.posterior.store.depends(holder.factor.density, &others)
+        };
+        let is_few =
+            unknown.measure.is_separable() && unknown.space != Ok(Space::Line) && unknown.len() <= FEW_SCALES;
+        is_few && self.posterior.holders(unknown).iter().all(is_alone)
     }
 
     fn add_exact(&self, draft: &mut Draft, draws: &[ExactDraw<'g>]) {

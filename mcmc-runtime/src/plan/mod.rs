@@ -87,10 +87,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
         Ok(())
     }
 
-    /// Trades the innovations of a recurrence for its states, if those are then jointly Gaussian.
+    /// Trades the innovations of a recurrence for its states, if a Gaussian rule can then take those.
     fn expose_gaussian(&mut self) {
         let is_open = |unknown: &&Rc<Unknown>| {
-            [Rule::GaussianBlock, Rule::Collapse].iter().any(|&rule| self.choices.allows(unknown, rule))
+            [Rule::GaussianBlock, Rule::Collapse, Rule::LaplaceProposal]
+                .iter()
+                .any(|&rule| self.choices.allows(unknown, rule))
         };
         let open: Vec<_> = self.core.unknowns.iter().filter(is_open).cloned().collect();
         if let Some((core, draw)) =
@@ -167,10 +169,14 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let is_topic = |unknown: &&Rc<Unknown<'g>>| {
             self.choices.allows(unknown, Rule::CollapsedGibbs) && topics::find(&self.core, unknown).is_ok()
         };
+        let has_matrix =
+            continuous.iter().any(|unknown| unknown.measure == mcmc_core::ir::Measure::Covariance);
         !labels.is_empty()
             && (size > FEW_CONTINUOUS && labels.iter().any(is_topic)
-                || size > MANY_CONJUGATE
-                    && continuous.iter().all(|unknown| conjugate::conditionals(&self.core, unknown).is_ok()))
+                || size > if has_matrix { FEW_CONTINUOUS } else { MANY_CONJUGATE }
+                    && continuous
+                        .iter()
+                        .all(|unknown| matches!(rules::gibbs(&self.core, unknown), Ok(Ok(_)))))
     }
 
     /// Tries a rule on each unknown, children before their parents.

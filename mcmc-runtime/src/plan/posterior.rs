@@ -108,6 +108,10 @@ impl<'g> Unknown<'g> {
         self.measure == Measure::Counting
     }
 
+    pub fn is_angle(&self) -> bool {
+        self.priors.iter().any(|rows| rows.prior.is_periodic)
+    }
+
     /// The least and the greatest value that any element can take.
     pub fn hull(&self) -> (f64, f64) {
         let ends =

@@ -35,9 +35,9 @@ pub enum Move {
     Impute(Arc<Program>),
     /// Moves all the coordinates at once.
     Joint(Arc<Density>, Choice),
-    /// A fitted proposal for the scales, and standard normal scores for the effects. The second
-    /// density is the same in plain coordinates.
-    Laplace(Arc<Density>, Arc<Density>),
+    /// Moves the scales and the effects' standard scores at once. The second density is the same in
+    /// centred coordinates.
+    Laplace(Arc<Density>, Choice, Arc<Density>),
     /// Moves each coordinate alone.
     Separate(Arc<Density>, Choice),
     /// Tries each value of each coordinate, from the least up to this many.
@@ -53,7 +53,7 @@ impl Move {
         match self {
             Self::Exact(_) | Self::Impute(_) | Self::Topics(_) => None,
             Self::Joint(density, _)
-            | Self::Laplace(density, _)
+            | Self::Laplace(density, ..)
             | Self::Separate(density, _)
             | Self::Enumerate(density, ..)
             | Self::Rescale(density) => Some(density),
@@ -67,10 +67,9 @@ impl Move {
         };
         match self {
             Self::Exact(program) | Self::Impute(program) => program.work,
-            Self::Joint(density, Choice::Independence(_)) | Self::Laplace(density, _) => {
-                density.evaluate.work_in_batch
-            }
-            Self::Joint(density, Choice::Nuts(_)) => {
+            Self::Joint(density, Choice::Independence(_))
+            | Self::Laplace(density, Choice::Independence(_), _) => density.evaluate.work_in_batch,
+            Self::Joint(density, Choice::Nuts(_)) | Self::Laplace(density, ..) => {
                 10.0 * density.gradient.as_ref().map_or(0.0, |(program, _)| program.work)
             }
             Self::Joint(density, _) => 2.0 * density.evaluate.work,

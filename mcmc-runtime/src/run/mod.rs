@@ -6,6 +6,7 @@ mod progress;
 mod sampler;
 mod start;
 mod target;
+mod trial;
 mod updates;
 
 pub use sampler::Sampler;

@@ -248,7 +248,7 @@ impl Settings {
             statements: bound.model.statements.len(),
             recorded,
             watched: &watched(&reduced.core),
-            footprint: whole.evaluate.footprint,
+
             warmup: self.warmup,
             draws: self.draws,
             meter: &Meter::new(self.chains * (self.draws + self.draws / 4), self.is_quiet),

@@ -4,7 +4,7 @@ use super::target::{Evaluator, Workspace};
 use crate::plan::Move;
 use crate::plan::density::Density;
 use crate::tape::{Program, Rng};
-use crate::update::climb::settle_in;
+use crate::update::climb::approach;
 use crate::update::enumerate::Enumerate;
 use crate::update::independence::IndependenceKernel;
 use crate::update::nuts::NutsKernel;
@@ -16,6 +16,7 @@ use rustc_hash::FxHashSet;
 
 /// The sweeps of warm-up for updates that have little to tune.
 const BURN_IN: usize = 200;
+const MOST_NEWTON_STEPS: usize = 12;
 
 pub enum Update<'a> {
     Exact(&'a Program),
@@ -62,6 +63,15 @@ impl<'a> Cursor<'a> {
     }
 }
 
+fn joint_kernel(density: &Density, choice: Choice) -> Box<dyn Kernel> {
+    let size = density.position.len();
+    match choice {
+        Choice::Nuts(settings) => Box::new(NutsKernel::new(size, settings)),
+        Choice::RandomWalk(settings) => Box::new(BlockWalk::new(size, settings)),
+        _ => Box::new(IndependenceKernel::new(size, density.scores)),
+    }
+}
+
 impl<'a> Update<'a> {
     pub fn start(planned: &'a Move, sweep: &[Move], workspace: &mut Workspace, rng: &mut Rng) -> Self {
         match planned {
@@ -78,32 +88,43 @@ impl<'a> Update<'a> {
                 Self::Separate(cursor, Box::new(kernel), Some(&density.scales))
             }
             Move::Joint(density, choice) => {
-                let size = density.position.len();
-                let mut kernel: Box<dyn Kernel> = match *choice {
-                    Choice::Nuts(settings) => Box::new(NutsKernel::new(size, settings)),
-                    Choice::RandomWalk(settings) => Box::new(BlockWalk::new(size, settings)),
-                    _ => Box::new(IndependenceKernel::new(size, 0)),
-                };
+                let mut kernel = joint_kernel(density, *choice);
                 let mut cursor = Cursor::new(density, sweep, workspace);
                 let (mut target, x) = cursor.on(workspace);
                 kernel.start(&mut target, x, rng);
                 target.commit(x);
                 Self::Joint(cursor, kernel)
             }
-            Move::Laplace(density, plain) => {
-                // The likelihood is first expanded about a point that plain coordinates climb to.
+            Move::Laplace(density, choice, plain) => {
+                // The likelihood is first expanded about a point that centred coordinates climb to.
                 let mut climber = Cursor::new(plain, sweep, workspace);
                 let (mut target, x) = climber.on(workspace);
-                settle_in(&mut target, x);
+                let zeros = vec![0.0; x.len()];
+                if target.ln_density(&zeros) > target.ln_density(x) {
+                    x.copy_from_slice(&zeros);
+                }
+                approach(&mut target, x);
                 target.commit(x);
                 let mut cursor = Cursor::new(density, sweep, workspace);
                 let (mut target, x) = cursor.on(workspace);
                 target.measure();
                 target.retune(x);
-                let mut kernel = IndependenceKernel::new(x.len(), density.scores);
+                // Newton's method, with a climb in place of each full step. Scores of 0 are the new mode.
+                let scores = x.len() - density.scores..;
+                for _ in 0..MOST_NEWTON_STEPS {
+                    x[scores.clone()].fill(0.0);
+                    approach(&mut target, x);
+                    target.observe(x);
+                    target.retune(x);
+                    if x[scores.clone()].iter().all(|score| score.abs() < 0.5) {
+                        break;
+                    }
+                }
+                x[scores].fill(0.0);
+                let mut kernel = joint_kernel(density, *choice);
                 kernel.start(&mut target, x, rng);
                 target.commit(x);
-                Self::Joint(cursor, Box::new(kernel))
+                Self::Joint(cursor, kernel)
             }
             Move::Separate(density, choice) => {
                 let sites = density.position.len();

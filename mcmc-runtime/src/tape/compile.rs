@@ -9,6 +9,9 @@ use mcmc_core::expr::{Expr, Op};
 /// The work of starting an instruction, against that of [`stage::Compiled::work`].
 const DISPATCH_WORK: f64 = 3.0;
 
+/// A step with no more rows than this is quicker without vectors.
+const FEW_ROWS: usize = 2;
+
 /// What a program is to do.
 #[derive(Default)]
 pub struct Request<'a, 'g> {
@@ -167,11 +170,15 @@ impl<'g> Assembler<'_, 'g> {
         let instructions = (stage.tape.len() - stage.prelude + stage.outputs.len()) as f64;
         let (prelude, hoisted) = if is_first { (prelude, stage.prelude as f64) } else { (0.0, 0.0) };
         let dispatches = |blocks: usize| DISPATCH_WORK * (hoisted + instructions * blocks as f64);
-        program.work += 2.0 * prelude + body * vectors as f64 + dispatches(rows.len().div_ceil(BATCH));
+        let is_scalar = stage.has_scalar_form && !is_first && rows.len() <= FEW_ROWS;
+        program.work += match is_scalar {
+            true => (0.3 * body + 2.0 * instructions) * rows.len() as f64,
+            false => 2.0 * prelude + body * vectors as f64 + dispatches(rows.len().div_ceil(BATCH)),
+        };
         program.work_in_batch +=
             (prelude + body * rows.len() as f64) / LANES as f64 + dispatches(rows.len()) / BATCH as f64;
         program.stages[number].is_wide |= vectors > 2;
-        program.steps.push(Step { stage: number, rows, is_first });
+        program.steps.push(Step { stage: number, rows, is_first, is_scalar });
     }
 
     fn finish(mut self) -> Program {

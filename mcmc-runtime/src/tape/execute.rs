@@ -3,7 +3,7 @@
 use super::pack::Pack;
 use super::{
     BATCH, Factor, Instruction, LANES, Lanes, Memory, Operation, Output, Place, Program, Register, Rng,
-    Stage, Step, math, noise,
+    Stage, Step, math, noise, scalar,
 };
 use crate::call::{Memo, Site};
 use fearless_simd::{Simd, dispatch};
@@ -13,7 +13,7 @@ use std::ops::Range;
 
 const VECTORS: usize = BATCH / LANES;
 /// From one wide register to the next. It is odd, to keep them out of each other's cache sets.
-const STRIDE: usize = VECTORS + 1;
+pub const STRIDE: usize = VECTORS + 1;
 
 impl Program {
     /// Runs on every state of `memory`.
@@ -26,22 +26,20 @@ impl Program {
         for slots in &self.cleared {
             state[slots.start * width..slots.end * width].fill(0.0);
         }
-        let mut machine = Machine {
-            state,
-            registers: Cell::from_mut(registers).as_slice_of_cells(),
-            rng,
-            memo: Memo::default(),
-        };
+        let memo = &mut Memo::default();
         dispatch!(level, simd => for step in &self.steps {
             let stage = &self.stages[step.stage];
-            if let Some(routine) = &stage.dense {
-                routine.run(machine.state, width);
-                continue;
-            }
-            match width {
-                1 => machine.step_on_rows(simd, stage, step),
-                LANES => machine.step::<_, 1, true>(simd, stage, step.is_first, step.rows.clone()),
-                _ => machine.step::<_, VECTORS, true>(simd, stage, step.is_first, step.rows.clone()),
+            if step.is_scalar && width == 1 {
+                step.rows.clone().for_each(|row| scalar::run(stage, row, state, registers));
+            } else if let Some(routine) = &stage.dense {
+                routine.run(state, width);
+            } else {
+                let mut machine = Machine { state, registers: Cell::from_mut(registers).as_slice_of_cells(), rng, memo };
+                match width {
+                    1 => machine.step_on_rows(simd, stage, step),
+                    LANES => machine.step::<_, 1, true>(simd, stage, step.is_first, step.rows.clone()),
+                    _ => machine.step::<_, VECTORS, true>(simd, stage, step.is_first, step.rows.clone()),
+                }
             }
         });
     }
@@ -51,7 +49,7 @@ struct Machine<'a> {
     state: &'a mut [f64],
     registers: &'a [Cell<Lanes>],
     rng: &'a mut Rng,
-    memo: Memo,
+    memo: &'a mut Memo,
 }
 
 impl Machine<'_> {

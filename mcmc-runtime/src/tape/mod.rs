@@ -12,6 +12,7 @@ mod math;
 mod memory;
 pub mod noise;
 mod pack;
+mod scalar;
 mod schedule;
 mod stage;
 pub mod vectors;
@@ -60,6 +61,8 @@ struct Step {
     rows: Range<usize>,
     /// Whether this is the stage's first step, which runs its prelude.
     is_first: bool,
+    /// Whether, in one state, its rows run one by one on plain numbers.
+    is_scalar: bool,
 }
 
 #[derive(Default)]
@@ -71,6 +74,7 @@ struct Stage {
     adds: bool,
     /// The prelude's registers that the rest reads.
     invariants: Vec<Register>,
+    has_scalar_form: bool,
     /// Whether any step has more rows than two vectors hold.
     is_wide: bool,
     /// One after another. A column is known by where it starts.

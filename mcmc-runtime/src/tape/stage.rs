@@ -81,6 +81,9 @@ pub fn compile<'g>(
     let [prelude, body] = builder.tapes;
     let mut stage =
         Stage { prelude: prelude.len(), tape: prelude.into_iter().chain(body).collect(), ..builder.stage };
+    stage.has_scalar_form =
+        stage.tape[stage.prelude..].iter().all(|instruction| instruction.operation.has_scalar_form())
+            && stage.outputs.iter().all(|output| !matches!(output.place, Place::Computed(..)));
     let registers = allocate(&mut stage, builder.count as usize, first_register);
     let outputs: f64 = stage.outputs.iter().map(|output| 0.5 + place_work(&output.place)).sum();
     Compiled { stage, registers, work: [work[0], work[1] + outputs] }

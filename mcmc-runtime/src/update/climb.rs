@@ -58,20 +58,9 @@ pub fn climb(target: &mut dyn Target, x: &[f64], known: &[Mode]) -> Option<Mode>
     mode.filter(|mode| !known.iter().any(|other| other.captures(&mode.x, mode.ln_density)))
 }
 
-/// Approaches the bulk of the posterior, fitting the coordinates on the way.
-pub fn settle_in(target: &mut dyn Target, x: &mut [f64]) {
-    for _ in 0..3 {
-        approach(target, x);
-        target.observe(x);
-        if !target.retune(x) {
-            break;
-        }
-    }
-}
-
 /// Moves `x` up to about the height of the posterior's bulk. A Hamiltonian trajectory that starts
 /// far below gains so much speed that it overshoots.
-fn approach(target: &mut dyn Target, x: &mut [f64]) {
+pub fn approach(target: &mut dyn Target, x: &mut [f64]) {
     let Some(mut climber) = Climber::new(target, x) else { return };
     // Each step, the fall in the gradient over it, and their product.
     let mut history: Vec<(Vec<f64>, Vec<f64>, f64)> = Vec::new();

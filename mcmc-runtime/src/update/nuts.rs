@@ -4,7 +4,7 @@
 //! Momenta live in the metric's round coordinates, where they are also velocities.
 
 use super::adaptation::DualAveraging;
-use super::climb::settle_in;
+use super::climb::approach;
 use super::metric::{Metric, Window};
 use super::{Kernel, Nuts, Progress, Target, Transition, acceptance, accepts, fill_normal};
 use crate::tape::Rng;
@@ -209,7 +209,13 @@ impl Kernel for NutsKernel {
     }
 
     fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
-        settle_in(target, x);
+        for _ in 0..3 {
+            approach(target, x);
+            target.observe(x);
+            if !target.retune(x) {
+                break;
+            }
+        }
         self.refresh(target, x);
         for (scale, slope) in self.metric.scales.iter_mut().zip(&self.current.gradient) {
             *scale = slope.abs().max(1.0).powf(-0.5);

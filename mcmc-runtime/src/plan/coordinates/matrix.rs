@@ -31,13 +31,15 @@ impl<'g> Coordinates<'g> {
         let factor = linear::step(Decomposition::Cholesky, &present, n, zero);
 
         let (mut lower, mut inverses, mut ln_slopes) = (vec![zero; n * n], Vec::new(), Vec::new());
+        // Entries off the diagonal shrink with the size, so that coordinates near 1 leave the matrix well conditioned.
         let mut coordinate = |k: usize, inverse: Expr<'g>, is_transformed: bool| {
+            let unit = if k / n == k % n { 1.0 } else { 2.0 / n.max(2) as f64 };
             let u = self.next(store, rows);
             self.transformed
                 .extend((self.elements.len()..self.elements.len() + rows).filter(|_| is_transformed));
             self.elements.extend(starts.iter().map(|start| (region, start + k)));
-            inverses.push(Write { region: self.region, position: u.arg(0), value: inverse });
-            u
+            inverses.push(Write { region: self.region, position: u.arg(0), value: inverse / unit });
+            unit * u
         };
         for i in 0..n {
             let (row, diagonal) = (i * n, i * n + i);
@@ -61,6 +63,7 @@ impl<'g> Coordinates<'g> {
                 ln_slopes.push(LN_2 + (n + 1) as f64 * u);
             }
         }
+        ln_slopes.push(zero + (n * (n - 1) / 2) as f64 * (2.0 / n.max(2) as f64).ln());
         let entry = |k: usize| {
             let [a, b] = [(k / n).min(k % n), (k / n).max(k % n)];
             Write {

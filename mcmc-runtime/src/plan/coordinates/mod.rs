@@ -8,7 +8,7 @@ mod non_centred;
 
 use super::posterior::{OUTSIDE, Posterior, Unknown};
 use crate::store::{Batch, Formulas, Region, Store, Term, Write};
-use mcmc_core::expr::{Expr, Interval, Op, Unary};
+use mcmc_core::expr::{Expr, Interval, Noise, Op, Unary};
 use mcmc_core::ir::Measure;
 use std::rc::Rc;
 
@@ -142,6 +142,15 @@ impl<'g> Coordinates<'g> {
                     value: u.floor().at_least(low).at_most(high),
                     ln_slope: is_inside.select(0.0, f64::NEG_INFINITY),
                     inverse: x + 0.5,
+                }
+            } else if rows.prior.is_periodic {
+                // Three turns of the circle, of which one is drawn each time, so that no step meets an end.
+                let (turn, lap) = (high - low, (3.0 * store.graph.noise(Noise::Uniform, &[])).floor() - 1.0);
+                let is_inside = (low - turn).less(u).and(u.less(high + turn));
+                Map {
+                    value: u - turn * ((u - low) / turn).floor(),
+                    ln_slope: is_inside.select(0.0, f64::NEG_INFINITY),
+                    inverse: x + turn * lap,
                 }
             } else {
                 between(low, high, u, x)

@@ -36,6 +36,8 @@ impl<'g> Coordinates<'g> {
         let [shift, curvature] = match rows.prior.location_scale {
             Some([location, scale]) => [location * scale.pow(-2.0), -0.5 * scale.pow(-2.0)],
             None => {
+                // With no draw, the density may be only a part of the prior.
+                rows.prior.draw?;
                 let y = store.graph.target(Interval::REAL);
                 let series = Series::of(rows.density.replace(x, outward(y)) + f64::from(is_log) * y, y)?;
                 Kernel::fitting(Space::Line, &series.statistics().collect::<Vec<_>>())?;

@@ -26,7 +26,14 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
         let draw = rows.prior.draw.filter(|_| rows.prior.is_normalised)?;
         Some(Batch::set(rows.rows, unknown.region, rows.position, draw))
     });
-    let batches = draws.collect::<Option<_>>().ok_or("its prior has no direct draw")?;
+    let batches = match draws.collect() {
+        Some(batches) => batches,
+        // Summing it out finds its draws, and the sum is known to be 1.
+        None if unknown.is_discrete() && unknown.priors.iter().all(|rows| rows.prior.is_normalised) => {
+            super::labels::integrate(&mut posterior.clone(), unknown)?.batches
+        }
+        None => return Err("its prior has no direct draw".into()),
+    };
     let unknowns = vec![unknown.clone()];
     posterior.eliminate(&unknowns, &priors, Vec::new());
     Ok(ExactDraw {

@@ -23,7 +23,7 @@ struct Driven<'g> {
     slope: Expr<'g>,
 }
 
-/// The posterior in terms of the states if they are Gaussian, and what recovers the innovations.
+/// The posterior in terms of the states, if they are Gaussian or nearly so, and what recovers the innovations.
 pub fn restate<'a, 'g>(
     posterior: &Posterior<'a, 'g>,
     candidates: &[Rc<Unknown<'g>>],
@@ -36,8 +36,13 @@ pub fn restate<'a, 'g>(
         .map(|(region, _)| region)
         .collect();
     used.extend(store.upstream(used.clone()));
-    let lets = posterior.bound.layouts.iter().map(|layout| layout.lets).filter(|lets| used.contains(lets));
-    let recipes: Vec<Batch> = lets.flat_map(|lets| store.recipe(lets)).flatten().collect();
+    used.sort_unstable();
+    used.dedup();
+    let is_formula = |batches: &Vec<Batch>| {
+        batches.iter().all(|batch| !batch.adds && batch.dense.is_none() && batch.writes.len() == 1)
+    };
+    let recipes: Vec<Batch> =
+        used.into_iter().filter_map(|region| store.recipe(region)).filter(is_formula).flatten().collect();
     let mut candidates: Vec<_> = candidates
         .iter()
         .filter(|unknown| unknown.space == Ok(Space::Line) && posterior.is_as_written(unknown))
@@ -78,7 +83,9 @@ pub fn restate<'a, 'g>(
         }));
         old.push(unknown.clone());
     }
-    let source = *posterior.factors.first().filter(|_| !old.is_empty())?;
+    let recurs =
+        |batch: &Batch<'g>| store.upstream([batch.writes[0].region]).contains(&batch.writes[0].region);
+    let source = *posterior.factors.first().filter(|_| direct.iter().any(recurs))?;
     let plain = recipes.iter().zip(&taken).filter(|(_, is_taken)| !**is_taken).map(|(recipe, _)| recipe);
     plain.chain(&recovery).chain(&direct).for_each(|batch| formulas.add(store, batch));
 
@@ -101,8 +108,12 @@ pub fn restate<'a, 'g>(
     restated.unknowns.extend(new.iter().cloned());
     restated.unknowns.sort_by_key(|unknown| unknown.id);
     let is_closed = restated.factors.iter().all(|factor| !store.depends(factor.density, &regions));
+    let is_whole = |block: &gaussian::Block| {
+        is_closed && new.iter().all(|states| block.unknowns.iter().any(|member| member.id == states.id))
+    };
     gaussian::Block::largest(&restated, &new)
-        .filter(|block| is_closed && block.unknowns.len() == new.len())?;
+        .filter(is_whole)
+        .or_else(|| gaussian::laplace::effects(&restated, &restated.unknowns).ok().filter(is_whole))?;
     // The recurrence would magnify the rounding of the innovations, so the states are kept as they are.
     let batches = [inlined(store, &formulas, &recovery)?, direct].concat();
     Some((

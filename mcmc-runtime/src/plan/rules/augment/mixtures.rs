@@ -1,7 +1,7 @@
 //! Functions that are mixtures of normal kernels. Each identity holds for k ≥ 0.
 
 use super::{Latent, Site};
-use mcmc_core::expr::{Expr, Interval, Noise, Unary};
+use mcmc_core::expr::{Expr, Noise, Unary};
 
 /// The counted work of a Pólya-Gamma draw, for each unit of its shape.
 const WORK_PER_UNIT: f64 = 25.0;
@@ -20,7 +20,7 @@ pub fn polya_gamma<'g>(site: Site<'_, 'g>) -> Option<Latent<'g>> {
     let work = WORK_PER_UNIT * (0..site.rows).map(|row| shapes.at(row)).sum::<f64>();
     (work <= site.most_work).then(|| {
         let draw = x.graph().noise(Noise::PolyaGamma, &[k, x]);
-        let latent = Latent::single(site, "Pólya-Gamma weights", Interval::NON_NEGATIVE, draw, |weight| {
+        let latent = Latent::single(site, "Pólya-Gamma weights", site.weight_bounds(), draw, |weight| {
             -0.5 * (k.weigh(x) + weight.weigh(x.square()))
         });
         Latent { extra_work: if work.is_finite() { work } else { 0.0 }, ..latent }
@@ -30,7 +30,7 @@ pub fn polya_gamma<'g>(site: Site<'_, 'g>) -> Option<Latent<'g>> {
 /// (1 + q)⁻ᵏ = E e^(−λq) for λ ~ Gamma(k, 1), and given q, λ ~ Gamma(k, 1 + q).
 fn gamma_mixture<'g>(site: Site<'_, 'g>, k: Expr<'g>, q: Expr<'g>) -> Latent<'g> {
     let draw = k.is_above(0.0).select(q.graph().noise(Noise::Gamma, &[k]) / (1.0 + q), 0.0);
-    Latent::single(site, "gamma scale mixtures", Interval::NON_NEGATIVE, draw, |weight| -weight.weigh(q))
+    Latent::single(site, "gamma scale mixtures", site.weight_bounds(), draw, |weight| -weight.weigh(q))
 }
 
 pub fn gamma<'g>(site: Site<'_, 'g>) -> Option<Latent<'g>> {
@@ -57,7 +57,7 @@ pub fn laplace<'g>(site: Site<'_, 'g>) -> Option<Latent<'g>> {
     let (k, x) = negative(site, Unary::Abs).filter(|&(_, x)| site.store.depends(x, site.lines))?;
     let draw =
         k.is_above(0.0).select(x.graph().noise(Noise::InverseGaussian, &[k * x.abs()]) * k.square(), 0.0);
-    Some(Latent::single(site, "exponential scale mixtures", Interval::NON_NEGATIVE, draw, |weight| {
+    Some(Latent::single(site, "exponential scale mixtures", site.weight_bounds(), draw, |weight| {
         -0.5 * weight.weigh(x.square())
     }))
 }

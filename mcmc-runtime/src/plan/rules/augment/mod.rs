@@ -196,6 +196,11 @@ fn candidates(density: Expr<'_>) -> Vec<Expr<'_>> {
 }
 
 impl Site<'_, '_> {
+    /// The bounds of a latent weight, which is 0 only where the coefficient is.
+    fn weight_bounds(self) -> Interval {
+        if self.coefficient.bounds().high < 0.0 { Interval::POSITIVE } else { Interval::NON_NEGATIVE }
+    }
+
     /// The total of the coefficient, if it is a count from the data in every row.
     fn total_count(self) -> Option<f64> {
         let counts = (!self.coefficient.is_random()).then(|| self.store.values(self.coefficient))?;

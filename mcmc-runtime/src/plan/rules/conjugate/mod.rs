@@ -148,7 +148,7 @@ fn derive<'g>(
     let (mut statistics, mut parts, mut rest) = (Vec::new(), Vec::new(), Vec::new());
     for holder in holders {
         let refusal = || {
-            let when = if holder.factor.is_original { "" } else { ", with other unknowns integrated out," };
+            let when = if holder.factor.is_original { "" } else { ", as other rules have left it," };
             format!("`{}`{when} is not conjugate in it", posterior.text(&holder.factor))
         };
         if holder.is_indirect {

@@ -17,20 +17,18 @@ use mcmc_core::expr::{Binary, Expr, Interval, Op, Unary};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
 
-/// The most other unknowns, the most effects, and the most that one row may read.
+/// The most other unknowns, and the most effects that one row may read.
 const MOST_OTHERS: usize = 12;
-const MOST_EFFECTS: usize = 1000;
 const MOST_PER_ROW: usize = 48;
 /// The scores are stretched by z + cz³, where c is this over the root of their number. That gives
 /// the proposal heavier tails than any effect has, at little cost in acceptance.
 const STRETCH: f64 = 0.05;
 
-/// Coordinates for all of `unknowns`. Those of the effects come last.
-pub fn coordinates<'g>(
-    posterior: &Posterior<'_, 'g>,
-    unknowns: &[Rc<Unknown<'g>>],
-    most_updates: usize,
-) -> Outcome<(Coordinates<'g>, Block<'g>)> {
+/// An effect whose sd is a smaller share of it than this is lost to rounding, and its density with it.
+const FINEST: f64 = 1e-13;
+
+/// Those of `unknowns` that have normal priors and smooth likelihoods, if few others are left.
+pub fn effects<'g>(posterior: &Posterior<'_, 'g>, unknowns: &[Rc<Unknown<'g>>]) -> Outcome<Block<'g>> {
     let store = posterior.store;
     let accepts = |block: &Block<'g>, factor: &Factor<'g>| {
         let regions: Vec<Region> = block.numbers.keys().copied().collect();
@@ -50,19 +48,29 @@ pub fn coordinates<'g>(
             || (factor.prior_of.is_none() && reads <= MOST_PER_ROW && !factor.density.any(lacks_curvature))
     };
     let block = Block::gather(posterior, unknowns, accepts)
-        .ok_or("no unknown has a normal prior and a smooth likelihood")?;
+        .ok_or("no unknown has a normal prior and enters a smooth likelihood directly")?;
+    let others = unknowns.iter().map(|unknown| unknown.len()).sum::<usize>() - block.size;
+    if (1..=MOST_OTHERS).contains(&others) {
+        Ok(block)
+    } else {
+        Err(format!("it needs from 1 to {MOST_OTHERS} unknowns besides the normal effects"))
+    }
+}
+
+/// Coordinates for all of `unknowns`, with those of the block last. Also whether its prior links
+/// its elements to one another, as in a series or a map.
+pub fn coordinates<'g>(
+    posterior: &Posterior<'_, 'g>,
+    unknowns: &[Rc<Unknown<'g>>],
+    block: &Block<'g>,
+    most_updates: usize,
+) -> Outcome<(Coordinates<'g>, bool)> {
+    let (store, n) = (posterior.store, block.size);
     let others: Vec<_> = unknowns
         .iter()
         .filter(|unknown| block.unknowns.iter().all(|member| member.id != unknown.id))
         .cloned()
         .collect();
-    let (n, count) = (block.size, others.iter().map(|unknown| unknown.len()).sum::<usize>());
-    if !(1..=MOST_OTHERS).contains(&count) || n > MOST_EFFECTS {
-        return Err(format!(
-            "it needs up to {MOST_EFFECTS} normal effects and from 1 to {MOST_OTHERS} other unknowns"
-        ));
-    }
-
     let [(mut shifts, mut entries), (mut loose_shifts, mut loose)] =
         [(); 2].map(|()| (Vec::new(), Vec::new()));
     for term in block.terms(posterior) {
@@ -74,6 +82,10 @@ pub fn coordinates<'g>(
     if loose.is_empty() {
         return Err("the effects are exactly normal, given the rest".into());
     }
+    let is_link = |entry: &Entry| {
+        entry.place.iter().all(|numbers| numbers.iter().len() > 8) && entry.places().any(|[a, b]| a != b)
+    };
+    let is_linked = entries.iter().any(is_link);
     // What warm-up sets is g, m, and then each entry of H that can be other than 0.
     let (mut pairs, mut slots) = (Vec::new(), FxHashMap::default());
     let mut slot = |[a, b]: [usize; 2]| {
@@ -133,8 +145,14 @@ pub fn coordinates<'g>(
         group: store.constant(0.0),
         value: -0.5 * (precision.pivots / slope.square()).ln(),
     });
+    let is_resolved = (precision.pivots * store.read(solved, each).square()).seam(FINEST.powi(-2));
+    coordinates.jacobian.push(Term {
+        rows: n,
+        group: store.constant(0.0),
+        value: is_resolved.select(0.0, f64::NEG_INFINITY),
+    });
     coordinates.elements.extend(elements);
     coordinates.scores = n;
     coordinates.tuning = Some((tuned, measured, store.additions(measured, loose_shifts)));
-    Ok((coordinates, block))
+    Ok((coordinates, is_linked))
 }

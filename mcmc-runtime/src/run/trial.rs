@@ -1,0 +1,222 @@
+//! Warm-up: tunes the candidate sweeps in turn, and keeps the best.
+//!
+//! They are compared by effective draws for counted work, never by the clock, so a seed fixes the choice.
+
+use super::chain::{Job, MOST_STEPS_PER_DRAW, STEPS_FOR_A_DRAW};
+use super::target::Workspace;
+use super::updates::Update;
+use crate::fit::diagnostics::effective_size;
+use crate::plan::Sweep;
+use crate::tape::{BATCH, LANES, Rng};
+use crate::update::{Progress, Transition};
+use rand::SeedableRng;
+
+/// A sweep that needs no more steps than this for an effective draw is kept without trying others.
+const GOOD_ENOUGH: f64 = 12.0;
+/// A fitted proposal that needs more than this may be hiding part of the posterior.
+const UNTRUSTWORTHY: f64 = 40.0;
+/// An augmentation's warm-up may cost about as much as half this many effective draws of the best so far.
+const TRIAL_DRAWS: f64 = 16.0;
+/// The steps over which the work of a sweep that is being tuned is reckoned.
+const WINDOW: usize = 10;
+/// What a divergence multiplies a sweep's cost by, since it may be missing part of the posterior.
+const DIVERGENCE_CHARGE: f64 = 4.0;
+/// Past this many slots, a full batch of states would not stay in the cache.
+const MOST_BATCHED_SLOTS: usize = 30_000;
+
+/// A sweep on trial.
+pub struct Candidate<'a> {
+    pub number: usize,
+    sweep: &'a Sweep,
+    updates: Vec<Update<'a>>,
+    pub workspace: Workspace,
+    /// The sweeps for an effective draw, and the work of a sweep.
+    pub time: f64,
+    pub work: f64,
+    has_diverged: bool,
+    /// Whether it was given up, as plainly more costly than another.
+    is_dropped: bool,
+}
+
+impl<'a> Job<'a> {
+    /// The best sweep, and the work for an effective draw of each that was compared.
+    pub(super) fn choose(&self, start: &[f64], rng: &mut Rng) -> (Candidate<'a>, Vec<(usize, f64)>) {
+        let (mut best, mut trials) = (self.warm_up(0, start, f64::INFINITY, rng), Vec::new());
+        for (number, sweep) in self.sweeps.iter().enumerate().skip(1) {
+            let is_trusted = best.time <= UNTRUSTWORTHY || best.updates[0].autocorrelation_time().is_none();
+            // Mixing well does not settle it where imputing makes one of the two sweeps costly.
+            let is_settled = best.time <= GOOD_ENOUGH
+                && !best.has_diverged
+                && !sweep.is_augmented
+                && !best.sweep.is_augmented;
+            if is_settled || (is_trusted && best.cost() <= sweep.promise) {
+                continue;
+            }
+            let state = Some(&best.workspace.memory.state()[..start.len()])
+                .filter(|state| self.watched.iter().all(|&slot| state[slot].is_finite()));
+            let next = self.warm_up(
+                number,
+                state.unwrap_or(start),
+                if is_trusted { best.cost() } else { f64::INFINITY },
+                rng,
+            );
+            trials.extend((trials.is_empty() && is_trusted).then(|| (best.number, best.cost())));
+            trials.push((number, next.cost()));
+            if !is_trusted || (!next.is_dropped && next.cost() < best.cost()) {
+                best = next;
+            }
+        }
+        (best, trials)
+    }
+
+    /// Gives up on a sweep whose effective draws plainly cost more than `bar`.
+    fn warm_up(&self, number: usize, state: &[f64], bar: f64, rng: &mut Rng) -> Candidate<'a> {
+        let sweep = &self.sweeps[number];
+        let footprint = sweep
+            .moves
+            .first()
+            .and_then(|first| first.density())
+            .map_or(0, |density| density.evaluate.footprint);
+        let width = if footprint + sweep.completion.footprint > MOST_BATCHED_SLOTS { LANES } else { BATCH };
+        let mut workspace = Workspace::new(state, self.slots, width, self.statements, Rng::from_rng(rng));
+        let updates: Vec<_> = sweep
+            .moves
+            .iter()
+            .map(|planned| Update::start(planned, &sweep.moves, &mut workspace, rng))
+            .collect();
+        let usual = self.warmup.or(updates.iter().map(Update::warmup).max()).unwrap_or(0);
+        // After another sweep the state is already typical, and an augmentation has little to tune.
+        let total = if sweep.is_augmented {
+            usual.min((TRIAL_DRAWS * bar / sweep.promise + 30.0) as usize)
+        } else {
+            usual
+        };
+        let mut candidate = Candidate {
+            number,
+            sweep,
+            updates,
+            workspace,
+            time: 1.0,
+            work: 0.0,
+            has_diverged: false,
+            is_dropped: false,
+        };
+
+        // NUTS alone is judged by the end of its warm-up, since it is never thinned.
+        let (mut trace, traced_from) =
+            (Vec::new(), if sweep.is_nuts_alone && self.sweeps.len() > 1 { total * 3 / 5 } else { total });
+        for first in (0..total).step_by(WINDOW) {
+            let (before, last) = (candidate.workspace.work, total.min(first + WINDOW));
+            for done in first + 1..=last {
+                candidate.step(Some(Progress { done, total }), rng);
+                if done > traced_from {
+                    self.note(&mut candidate, &mut trace);
+                }
+            }
+            candidate.work = (candidate.workspace.work - before) / (last - first) as f64;
+            if candidate.work > bar * if 3 * first < total { 4.0 } else { 1.0 } {
+                return Candidate { is_dropped: true, ..candidate };
+            }
+        }
+        candidate.time = longest_time(&trace, self.watched.len());
+        let is_plain = self.sweeps.len() == 1 || (bar == f64::INFINITY && candidate.time <= GOOD_ENOUGH);
+        if !(sweep.is_nuts_alone && is_plain) {
+            self.measure(&mut candidate, 256.min(usual), bar, rng);
+        }
+        candidate.settle();
+        candidate
+    }
+
+    fn note(&self, candidate: &mut Candidate, trace: &mut Vec<f64>) {
+        candidate.settle();
+        trace.extend(self.watched.iter().map(|&slot| candidate.workspace.memory.state()[slot]));
+    }
+
+    /// Finds a sweep's autocorrelation time and its work, with its tuning fixed.
+    fn measure(&self, candidate: &mut Candidate, length: usize, bar: f64, rng: &mut Rng) {
+        let known = candidate.updates.first().map_or(Some(1.0), Update::autocorrelation_time);
+        let (before, mut trace, mut count, mut divergences) = (candidate.workspace.work, Vec::new(), 0, 0);
+        let goals = match known {
+            Some(_) => vec![BATCH],
+            None if candidate.sweep.is_nuts_alone => vec![length],
+            None => {
+                [length / 4, length, 4 * length, 16 * length][usize::from(bar == f64::INFINITY)..].to_vec()
+            }
+        };
+        for goal in goals {
+            for _ in count..goal {
+                divergences += usize::from(candidate.step(None, rng).has_diverged);
+                if known.is_none() {
+                    self.note(candidate, &mut trace);
+                }
+            }
+            count = goal;
+            candidate.time = known.unwrap_or_else(|| longest_time(&trace, self.watched.len()));
+            candidate.work = (candidate.workspace.work - before) / count.max(1) as f64;
+            candidate.has_diverged = divergences > 1;
+            // A short trace understates the time, so one that already loses need not go on.
+            candidate.is_dropped = candidate.time * candidate.work > 1.5 * bar;
+            if candidate.is_dropped || (count >= length && candidate.time * 25.0 < count as f64) {
+                break;
+            }
+        }
+    }
+}
+
+impl Candidate<'_> {
+    /// The work for an effective draw. A sweep that cannot be thinned enough gives too few, however
+    /// quickly, and is charged for that.
+    fn cost(&self) -> f64 {
+        let most_time =
+            if self.sweep.is_nuts_alone { GOOD_ENOUGH } else { STEPS_FOR_A_DRAW * MOST_STEPS_PER_DRAW };
+        self.time
+            * self.work
+            * (self.time / most_time).max(1.0).powi(2)
+            * if self.has_diverged { DIVERGENCE_CHARGE } else { 1.0 }
+    }
+
+    #[inline]
+    pub fn step(&mut self, tuning: Option<Progress>, rng: &mut Rng) -> Transition {
+        combined(
+            self.updates
+                .iter_mut()
+                .map(|update| update.step(&mut self.workspace, self.sweep.is_alone, tuning, rng)),
+        )
+    }
+
+    /// Brings the unknowns up to date.
+    pub fn settle(&mut self) {
+        if self.sweep.is_alone {
+            self.updates[0].settle(&mut self.workspace);
+        }
+    }
+}
+
+/// The mean acceptance, and whether any diverged.
+#[inline]
+pub fn combined(transitions: impl ExactSizeIterator<Item = Transition>) -> Transition {
+    let count = transitions.len();
+    let (total, has_diverged) =
+        transitions.fold((0.0, false), |(total, any), t| (total + t.acceptance, any | t.has_diverged));
+    Transition {
+        acceptance: if count > 1 {
+            total / count as f64
+        } else if count == 1 {
+            total
+        } else {
+            1.0
+        },
+        has_diverged,
+    }
+}
+
+/// The longest autocorrelation time among the columns of a trace. If none moves, it is longer than the trace.
+fn longest_time(trace: &[f64], columns: usize) -> f64 {
+    let time = |column: usize| {
+        let values: Vec<f64> = trace.iter().skip(column).step_by(columns).copied().collect();
+        Some(values.len() as f64 / effective_size(&values, 2)?)
+    };
+    let is_stuck =
+        columns > 0 && trace.len() > 8 * columns && (0..columns).all(|column| time(column).is_none());
+    (0..columns).filter_map(time).fold(if is_stuck { trace.len() as f64 } else { 1.0 }, f64::max)
+}
