@@ -12,6 +12,7 @@ mod data;
 mod error;
 mod fit;
 mod model;
+mod parallel;
 mod plan;
 mod run;
 mod simulate;

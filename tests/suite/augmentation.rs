@@ -180,7 +180,9 @@ fn censored_values_pass_geweke() {
             .unwrap();
         ClassesPoint { mu: fit.mu.as_slice()[3], tau: fit.tau.as_slice()[3] }
     };
-    assert!(crate::proof::geweke(&Classes { y: [0; 3] }, step, |point| vec![point.mu, point.tau]) < 4.0);
+    assert!(
+        crate::proof::geweke(&Classes { y: [0; 3] }, true, step, |point| vec![point.mu, point.tau]) < 4.0
+    );
 }
 
 #[test]

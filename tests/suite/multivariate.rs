@@ -165,7 +165,7 @@ fn normal_inverse_wishart_with_missing_values() {
         }
     }
     let data = Rows { s: S, y: vec![[None, Some(0.0), Some(0.0)], [Some(0.0), None, Some(0.0)]] };
-    let z = geweke!(Rows = data, |s| s.update(Rows::sigma, Gibbs), warmup 0; sigma[0][0], sigma[2][1], mu[0], y[0][0], y[1][1]);
+    let z = geweke!(Rows = data, |s| s.update(Rows::sigma, Gibbs), warmup 0, redraws false; sigma[0][0], sigma[2][1], mu[0], y[0][0], y[1][1]);
     assert!(z < 4.0, "{z}");
 }
 
@@ -180,7 +180,7 @@ fn long_rows_with_gaps_pass_geweke() {
     }
     let data = Wide { y: (0..2).map(|i| (0..5).map(|j| (j % 3 != i).then_some(0.0)).collect()).collect() };
     assert!(
-        geweke!(Wide = data, |s| s.update(Wide::sigma, Gibbs), warmup 0; sigma[0][0], sigma[4][1], y[0][3], y[1][1])
+        geweke!(Wide = data, |s| s.update(Wide::sigma, Gibbs), warmup 0, redraws false; sigma[0][0], sigma[4][1], y[0][3], y[1][1])
             < 4.0
     );
 }

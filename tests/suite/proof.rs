@@ -51,9 +51,12 @@ scalars! {
 /// given the data, and the data are drawn again, in turn. A right sampler leaves their joint
 /// distribution alone. The replicates are independent, so the standard errors are plain ones.
 ///
+/// Data that a held missing value depends on cannot be drawn again, so then `redraws` is false.
+///
 /// Returns the greatest z-score of the change in a statistic.
 pub fn geweke<M: Model>(
     model: &M,
+    redraws: bool,
     step: impl Fn(&M, &M::Point, u64) -> M::Point,
     watched: impl Fn(&M::Point) -> Vec<f64>,
 ) -> f64 {
@@ -68,7 +71,9 @@ pub fn geweke<M: Model>(
         let (mut point, mut data) = model.simulate(8 * number).unwrap();
         let before = statistics(&point, &data);
         point = step(&data, &point, 8 * number + 1);
-        data = data.simulate_data(&point, 8 * number + 2).unwrap();
+        if redraws {
+            data = data.simulate_data(&point, 8 * number + 2).unwrap();
+        }
         point = step(&data, &point, 8 * number + 3);
         statistics(&point, &data).iter().zip(before).map(|(after, before)| after - before).collect()
     };
@@ -129,7 +134,7 @@ pub fn on_grid(axes: &[Axis], mut ln_density: impl FnMut(&[f64]) -> f64) -> Vec<
 
 /// Runs Geweke's test on a model, with these settings, and the elements that are listed.
 macro_rules! geweke {
-    ($model:ident = $data:expr, |$sampler:ident| $settings:expr, warmup $warmup:expr; $($name:ident $([$index:expr])*),*) => {{
+    ($model:ident = $data:expr, |$sampler:ident| $settings:expr, warmup $warmup:expr $(, redraws $redraws:expr)?; $($name:ident $([$index:expr])*),*) => {{
         use crate::proof::{Last, Scalar};
         let step = |data: &$model, point: &<$model as Model>::Point, seed| {
             let $sampler = data.sampler().quiet().seed(seed).chains(1).threads(1).warmup($warmup).draws(4)$(.init($model::$name, point.$name.clone()))*;
@@ -137,7 +142,7 @@ macro_rules! geweke {
             $(point.$name = Last::last(&fit.$name);)*
             point
         };
-        crate::proof::geweke(&$data, step, |point| vec![$(point.$name$([$index])*.real()),*])
+        crate::proof::geweke(&$data, [$($redraws,)? true][0], step, |point| vec![$(point.$name$([$index])*.real()),*])
     }};
 }
 

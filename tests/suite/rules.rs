@@ -64,8 +64,9 @@ fn geweke_fails_a_sampler_of_a_slightly_wrong_posterior() {
         LinePoint { tau, a, b }
     };
     assert!(
-        crate::proof::geweke(&Line { x: [-1.0, 0.5, 2.0], y: [0.0; 3] }, step, |p| vec![p.tau, p.a, p.b])
-            > 8.0
+        crate::proof::geweke(&Line { x: [-1.0, 0.5, 2.0], y: [0.0; 3] }, true, step, |p| vec![
+            p.tau, p.a, p.b
+        ]) > 8.0
     );
 }
 

@@ -27,6 +27,17 @@ fn later_statements_read_the_new_data() {
 }
 
 #[test]
+fn a_row_with_a_gap_keeps_its_correlation() {
+    model! {
+        struct Row { y: [Option<f64>; 3] }
+        observe y ~ MultivariateNormal([0; 3], covariance = array(0..3, |i| array(0..3, |j| 0.8.powi((i - j).abs()))));
+    }
+    let (point, shape) = Row { y: [Some(0.0), None, Some(0.0)] }.simulate(0).unwrap();
+    let product = |seed| shape.simulate_data(&point, seed).unwrap().y.iter().flatten().product();
+    assert_mean(&Draws::from_chains((0..4000).map(product).collect(), 2), 0.64);
+}
+
+#[test]
 fn families_with_no_direct_draw() {
     model! {
         struct All { counts: [u64; 3] }

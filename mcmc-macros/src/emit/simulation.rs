@@ -29,7 +29,9 @@ pub fn method(lowered: &Lowered, point_type: &Ident) -> TokenStream {
         if is_new && stored_before.replace(code.stored.len()) < code.stored.len() {
             code.forget();
         }
-        if let Role::Unknown { .. } = model.statements[number].role {
+        if let Role::Unknown { .. } = model.statements[number].role
+            && !lowered.gapped.iter().any(|statements| statements.contains(&number))
+        {
             let lines = code.block(|code| statement(code, lowered, number));
             code.line(quote!(if #point.is_none() { #lines }));
         } else {

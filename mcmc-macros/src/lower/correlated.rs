@@ -61,6 +61,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 })?;
             }
         }
+        self.gapped.extend(whole.is_optional.then_some(first..self.model.statements.len()));
         if spread.nu.is_some() || self.whole_unknown(spread.matrix) != Some(Measure::Covariance) {
             return Ok(());
         }

@@ -35,6 +35,8 @@ pub struct Lowered<'g> {
     pub functions: Vec<Function>,
     /// By statement.
     pub simulations: BTreeMap<usize, Simulation<'g>>,
+    /// The statements of correlated vectors that may have gaps. Each such vector is simulated whole.
+    pub gapped: Vec<std::ops::Range<usize>>,
 }
 
 /// The element that a statement is about and a draw of it, or why there is none.
@@ -56,6 +58,7 @@ struct Lowering<'g, 's> {
     variable_names: Vec<Ident>,
     functions: Vec<Function>,
     simulations: BTreeMap<usize, Simulation<'g>>,
+    gapped: Vec<std::ops::Range<usize>>,
     /// Names that are in scope, innermost last.
     locals: Vec<(String, Binding<'g, 's>)>,
     /// Every name that a statement defines, wherever it is.
@@ -92,7 +95,7 @@ pub fn lower<'g>(source: &Source, graph: &'g Graph) -> Result<Lowered<'g>> {
         }
         variables = next;
     }
-    let Lowering { model, fields, variable_names, functions, simulations, errors, .. } =
+    let Lowering { model, fields, variable_names, functions, simulations, gapped, errors, .. } =
         Lowering::run(source, graph, variables)?;
     let mut errors = errors.into_iter().filter(|error| !error.to_string().is_empty());
     match errors.next() {
@@ -100,7 +103,7 @@ pub fn lower<'g>(source: &Source, graph: &'g Graph) -> Result<Lowered<'g>> {
             first.extend(errors);
             Err(first)
         }
-        None => Ok(Lowered { model, fields, variable_names, functions, simulations }),
+        None => Ok(Lowered { model, fields, variable_names, functions, simulations, gapped }),
     }
 }
 
@@ -141,6 +144,7 @@ impl<'g, 's> Lowering<'g, 's> {
             variable_names: Vec::new(),
             functions: Vec::new(),
             simulations: BTreeMap::new(),
+            gapped: Vec::new(),
             locals: Vec::new(),
             has_definition: source
                 .statements

@@ -3,6 +3,7 @@
 //! Each function takes the chains one after another in a slice. It returns nothing where the
 //! diagnostic is undefined: for draws that are all equal, not finite, or too few.
 
+use crate::tape::LANES;
 use crate::tape::vectors::dot;
 use mcmc_core::special::normal_quantile_of_ln;
 use realfft::RealFftPlanner;
@@ -13,12 +14,21 @@ const DIRECT_LAGS: usize = 128;
 pub fn mean(values: &[f64]) -> f64 {
     // Summing differences from the first keeps a large offset from costing digits.
     let first = values.first().copied().filter(|first| first.is_finite()).unwrap_or(0.0);
-    first + values.iter().map(|value| value - first).sum::<f64>() / values.len() as f64
+    first + sum(values, |value| value - first) / values.len() as f64
+}
+
+/// Adds in several lanes at once, which a plain sum may not.
+fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let ((vectors, rest), mut totals) = (values.as_chunks::<LANES>(), [0.0; LANES]);
+    for vector in vectors {
+        totals.iter_mut().zip(vector).for_each(|(total, &value)| *total += term(value));
+    }
+    totals.into_iter().chain(rest.iter().map(|&value| term(value))).sum()
 }
 
 pub fn variance(values: &[f64]) -> f64 {
     let mean = mean(values);
-    values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len() as f64 - 1.0)
+    sum(values, |value| (value - mean).powi(2)) / (values.len() as f64 - 1.0)
 }
 
 /// The quantile of sorted values, by linear interpolation (Hyndman and Fan's type 7).
@@ -40,13 +50,14 @@ pub fn sorted(values: &[f64]) -> Vec<f64> {
 /// Each chain cut in two, without its middle draw if it has one.
 pub fn halves(values: &[f64], chains: usize) -> Vec<f64> {
     let length = values.len() / chains;
-    let cut = |chain: &[f64]| [&chain[..length / 2], &chain[length - length / 2..]].concat();
-    values.chunks(length.max(1)).flat_map(cut).collect()
+    let halves =
+        values.chunks(length.max(1)).flat_map(|chain| [&chain[..length / 2], &chain[length - length / 2..]]);
+    halves.collect::<Vec<_>>().concat()
 }
 
 fn is_degenerate(values: &[f64], chains: usize) -> bool {
     values.len() < 2 * chains
-        || values.iter().any(|value| !value.is_finite())
+        || sum(values, |value| 0.0 * value).is_nan()
         || values.iter().all(|&value| value == values[0])
 }
 
@@ -127,32 +138,54 @@ impl Ranker {
         Self { scores: Vec::new() }
     }
 
-    pub fn scores(&mut self, values: &[f64]) -> Vec<f64> {
-        if self.scores.len() != 2 * values.len() + 1 {
-            self.scores = vec![f64::NAN; 2 * values.len() + 1];
+    /// `order` is each value, with its place, from least to greatest.
+    pub fn scores(&mut self, order: &[(f64, u32)]) -> Vec<f64> {
+        let count = order.len();
+        if self.scores.len() != 2 * count + 1 {
+            self.scores = vec![f64::NAN; 2 * count + 1];
         }
-        // These keys sort as the numbers do, and faster.
-        let key = |value: f64| {
-            let bits = (value + 0.0).to_bits() as i64;
-            bits ^ ((bits >> 63) as u64 >> 1) as i64
-        };
-        let mut order: Vec<(i64, usize)> =
-            values.iter().enumerate().map(|(k, &value)| (key(value), k)).collect();
-        order.sort_unstable_by_key(|&(key, _)| key);
-        let (mut result, mut before) = (vec![0.0; values.len()], 0);
+        let (mut result, mut before) = (vec![0.0; count], 0);
         for ties in order.chunk_by(|a, b| a.0 == b.0) {
             let twice_rank = 2 * before + ties.len() + 1;
             let score = &mut self.scores[twice_rank];
             if score.is_nan() {
-                *score = normal_quantile_of_ln(
-                    ((twice_rank as f64 / 2.0 - 0.375) / (values.len() as f64 + 0.25)).ln(),
-                );
+                *score =
+                    normal_quantile_of_ln(((twice_rank as f64 / 2.0 - 0.375) / (count as f64 + 0.25)).ln());
             }
-            ties.iter().for_each(|&(_, k)| result[k] = *score);
+            ties.iter().for_each(|&(_, place)| result[place as usize] = *score);
             before += ties.len();
         }
         result
     }
+}
+
+/// Each finite value with its place, from least to greatest.
+pub fn order(values: &[f64]) -> Vec<(f64, u32)> {
+    // Integers that hold a coarse value and then its place sort far faster than pairs do.
+    let (low, high) = values.iter().fold((f64::MAX, f64::MIN), |(low, high), &x| (low.min(x), high.max(x)));
+    let scale = f64::from(u32::MAX) / (high - low);
+    let key = |(&value, place): (&f64, u64)| u64::from(((value - low) * scale) as u32) << 32 | place;
+    let mut keys: Vec<u64> = values.iter().zip(0..).map(key).collect();
+    keys.sort_unstable();
+    let mut order: Vec<_> = keys.iter().map(|&key| (values[key as u32 as usize], key as u32)).collect();
+    if !order.is_sorted_by_key(|pair| pair.0) {
+        order.sort_by(|a, b| a.0.total_cmp(&b.0));
+    }
+    order
+}
+
+/// The order of the distances from `centre`, which merges those on its two sides.
+pub fn folded(order: &[(f64, u32)], centre: f64) -> Vec<(f64, u32)> {
+    let distance = |k: usize| order.get(k).map_or(f64::NAN, |pair| (pair.0 - centre).abs());
+    let (mut left, mut right) = (0, order.len().saturating_sub(1));
+    let mut folded = vec![(0.0, 0); order.len()];
+    for farthest in folded.iter_mut().rev() {
+        let is_left = distance(left) >= distance(right);
+        let k = if is_left { left } else { right };
+        *farthest = (distance(k), order[k].1);
+        (left, right) = (left + usize::from(is_left), right.wrapping_sub(usize::from(!is_left)));
+    }
+    folded
 }
 
 #[cfg(test)]
@@ -174,7 +207,15 @@ mod tests {
     #[test]
     fn ties_share_their_mean_rank() {
         let values = [0., 0., 1., 2., 0., 1., 0., 0., 1., 0., 2., 2., 0., 1., 1., 2.];
-        assert!((r_hat(&Ranker::new().scores(&values), 4).unwrap() - 1.007344230758).abs() < 1e-11);
+        assert!((r_hat(&Ranker::new().scores(&order(&values)), 4).unwrap() - 1.007344230758).abs() < 1e-11);
+    }
+
+    #[test]
+    fn orders_hold_beside_an_outlier() {
+        let values = [3.0, 1e300, -1.0, 2.5, -1e-9, 0.0, 7.0];
+        let places = |order: &[(f64, u32)]| order.iter().map(|pair| pair.1).collect::<Vec<_>>();
+        assert_eq!(places(&order(&values)), [2, 4, 5, 3, 0, 6, 1]);
+        assert_eq!(places(&folded(&order(&values), 2.5)), [3, 0, 5, 4, 2, 6, 1]);
     }
 
     #[test]

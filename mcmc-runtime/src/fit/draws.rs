@@ -85,10 +85,16 @@ impl Draws {
     }
 
     pub(super) fn statistics_with(&self, ranker: &mut Ranker) -> Statistics {
-        let sorted = diagnostics::sorted(self.as_slice());
+        let (split, chains) = (halves(self.as_slice(), self.chains), 2 * self.chains);
+        let is_finite = self.as_slice().iter().all(|value| value.is_finite());
+        let order = if is_finite { diagnostics::order(&split) } else { Vec::new() };
+        let sorted = match order.len() == self.range.len() {
+            true => order.iter().map(|pair| pair.0).collect(),
+            false => diagnostics::sorted(self.as_slice()),
+        };
         let quantiles = [0.05, 0.5, 0.95].map(|probability| quantile(&sorted, probability));
         let (mean, sd) = (self.mean(), self.sd());
-        if sorted.iter().any(|value| !value.is_finite()) {
+        if !is_finite {
             return Statistics {
                 mean,
                 sd,
@@ -99,12 +105,11 @@ impl Draws {
                 r_hat: None,
             };
         }
-        let (split, chains) = (halves(self.as_slice(), self.chains), 2 * self.chains);
-        let mapped =
-            |function: &dyn Fn(f64) -> f64| split.iter().map(|&value| function(value)).collect::<Vec<_>>();
         let (scores, folded) =
-            (ranker.scores(&split), ranker.scores(&mapped(&|value| (value - quantiles[1]).abs())));
-        let tail = |end: f64| effective_size(&mapped(&|value| f64::from(value <= end)), chains);
+            (ranker.scores(&order), ranker.scores(&diagnostics::folded(&order, quantiles[1])));
+        let tail = |end: f64| {
+            effective_size(&split.iter().map(|&value| f64::from(value <= end)).collect::<Vec<_>>(), chains)
+        };
         Statistics {
             mean,
             sd,

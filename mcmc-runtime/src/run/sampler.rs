@@ -8,6 +8,7 @@ use crate::data::{Array, Table};
 use crate::error::{Error, Result};
 use crate::fit::{Fit, Recording, Results};
 use crate::model::{Erased, Handle, Model};
+use crate::parallel;
 use crate::plan::posterior::Posterior;
 use crate::plan::report::Plan;
 use crate::plan::{Choices, Reduced, Sweep};
@@ -16,7 +17,6 @@ use crate::tape::Rng;
 use crate::update::{Choice, Rule};
 use mcmc_core::expr::Graph;
 use rand::{SeedableRng, TryRng};
-use std::sync::Mutex;
 
 /// How many elements of each unknown a chain watches to judge its mixing.
 const WATCHED: usize = 6;
@@ -253,38 +253,15 @@ impl Settings {
             draws: self.draws,
             meter: &Meter::new(self.chains * (self.draws + self.draws / 4), self.is_quiet),
         };
-        let reports = self.run_chains(&job, starts, columns);
+        let chains = starts.into_iter().zip(columns).collect();
+        let reports = parallel::map(self.threads(), chains, |((start, rng), mut columns)| {
+            job.run(&start, rng, &mut columns)
+        });
         Ok((sweeps, reports))
     }
 
-    fn run_chains(
-        &self,
-        job: &Job,
-        starts: Vec<(Vec<f64>, Rng)>,
-        columns: Vec<Vec<&mut [f64]>>,
-    ) -> Vec<Report> {
-        let queue = Mutex::new(starts.into_iter().zip(columns).enumerate());
-        let work = || {
-            let next = || queue.lock().expect("taking a chain cannot panic").next();
-            let run = |(chain, ((start, rng), mut columns)): (_, ((Vec<f64>, _), Vec<_>))| {
-                (chain, job.run(&start, rng, &mut columns))
-            };
-            std::iter::from_fn(next).map(run).collect::<Vec<(usize, Report)>>()
-        };
-        let threads =
-            self.threads.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let mut reports = std::thread::scope(|scope| {
-            let helpers: Vec<_> = (1..threads.min(self.chains))
-                .map_while(|_| std::thread::Builder::new().spawn_scoped(scope, work).ok())
-                .collect();
-            let mut reports = work();
-            for helper in helpers {
-                reports.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            reports
-        });
-        reports.sort_by_key(|&(chain, _)| chain);
-        reports.into_iter().map(|(_, report)| report).collect()
+    fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(parallel::cores)
     }
 }
 

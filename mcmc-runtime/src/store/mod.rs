@@ -6,6 +6,7 @@
 
 mod evaluate;
 mod formulas;
+mod mirror;
 mod monomial;
 mod squares;
 mod total;

@@ -44,7 +44,16 @@ impl<'g> Store<'g> {
         let reduce = |monomial: Monomial<'g>| self.reduced(whole.rows, group, monomial);
         let mut by_group: Option<Classes> = None;
         let mut terms = Vec::new();
-        for monomial in monomials(whole.value, false) {
+        let mut pending = std::collections::VecDeque::from(monomials(whole.value, false));
+        while let Some(monomial) = pending.pop_front() {
+            if monomial.is_softplus()
+                && let Some(at) = pending.iter().position(|other| monomial.mirrors(other))
+                && let Some(joined) = self.joined(whole.rows, group, [monomial, pending[at]])
+            {
+                pending.remove(at);
+                terms.extend(joined);
+                continue;
+            }
             if monomial.atom.is(1.0) {
                 let classes = by_group
                     .get_or_insert_with(|| self.classes(&[group], &(0..whole.rows).collect::<Vec<_>>()));

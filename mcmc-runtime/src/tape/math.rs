@@ -86,6 +86,10 @@ pub enum Function {
     Binary(Binary),
     /// ln(eᵃ + eᵇ)
     LnAddExp,
+    /// e^−|a − b|
+    Tail,
+    /// The logistic function of a, given e^−|a| as b.
+    LogisticByTail,
 }
 
 /// Applies a function to the vectors of one or two registers. `out` may be one of them.
@@ -121,6 +125,11 @@ fn apply_in<S: Simd, const N: usize>(
                         let b = Pack::get(simd, b);
                         a.max(b) + softplus_of_minus_abs(a.equals(b).select(0.0, a - b))
                     }
+                    Function::Tail => {
+                        let b = Pack::get(simd, b);
+                        exp_bounded(-a.equals(b).select(0.0, a - b).abs())
+                    }
+                    Function::LogisticByTail => logistic(a, Pack::get(simd, b)),
                 };
                 result.put(&out[first..]);
             }
@@ -233,9 +242,8 @@ fn softplus_of_minus_abs<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
 }
 
 #[inline(always)]
-fn logistic<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
-    let small = exp_bounded(-x.abs());
-    x.below(0.0).select(small, 1.0) / (small + 1.0)
+fn logistic<S: Simd, const N: usize>(x: Pack<S, N>, tail: Pack<S, N>) -> Pack<S, N> {
+    x.below(0.0).select(tail, 1.0) / (tail + 1.0)
 }
 
 #[inline(always)]
@@ -333,14 +341,13 @@ fn unary<S: Simd, const N: usize>(function: Unary, x: Pack<S, N>) -> Pack<S, N> 
         Unary::Ln1p => ln_1p(x),
         Unary::Ln1mExp => ln_1m_exp(x),
         Unary::Softplus => x.max(0.0) + softplus_of_minus_abs(x),
-        Unary::Logistic => logistic(x),
+        Unary::Logistic => logistic(x, exp_bounded(-x.abs())),
         Unary::NormalCdf => normal_cdf(x),
         Unary::LnNormalCdf => ln_normal_cdf(x),
         Unary::LnGamma => ln_gamma(x),
         Unary::Digamma => digamma(x),
         Unary::Abs => x.abs(),
         Unary::Floor => x.floor(),
-        Unary::Possible => x.is_nan().select(f64::NEG_INFINITY, x),
         other => scalar_unary(other, x),
     }
 }

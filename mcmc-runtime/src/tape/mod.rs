@@ -8,6 +8,7 @@
 mod compile;
 mod dense;
 mod execute;
+mod logs;
 mod math;
 mod memory;
 pub mod noise;
@@ -71,6 +72,7 @@ struct Stage {
     /// How many instructions, at the start, compute what is the same in every row.
     prelude: usize,
     outputs: Vec<Output>,
+    products: Vec<Product>,
     adds: bool,
     /// The prelude's registers that the rest reads.
     invariants: Vec<Register>,
@@ -125,9 +127,44 @@ enum Place {
     Fixed(usize),
     /// This slot plus the row's number.
     Consecutive(usize),
-    Listed(Vec<u32>),
+    /// With how the slots of each vector lie.
+    Listed(Vec<u32>, Vec<Run>),
     /// A position within these slots. Reading outside them gives NaN, and writing does nothing.
     Computed(Range<usize>, Register),
+}
+
+#[derive(Clone, Copy)]
+enum Run {
+    Same,
+    Consecutive,
+    Scattered,
+}
+
+impl Run {
+    fn of(slots: &[u32; LANES]) -> Self {
+        let has_stride = |stride: u32| slots.is_sorted_by(|a, b| a + stride == *b);
+        match (has_stride(0), has_stride(1)) {
+            (true, _) => Self::Same,
+            (_, true) => Self::Consecutive,
+            _ => Self::Scattered,
+        }
+    }
+}
+
+/// Adds scale × Σ ln(factor) over the rows to a slot, by taking the log of a running product.
+struct Product {
+    slot: usize,
+    scale: Register,
+    factor: Register,
+    running: Register,
+    /// Whether factors and product are both held less one, which keeps the digits of small logs.
+    is_less_one: bool,
+}
+
+impl Product {
+    fn empty(&self) -> f64 {
+        f64::from(!self.is_less_one)
+    }
 }
 
 struct Output {

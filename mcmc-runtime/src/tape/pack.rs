@@ -87,8 +87,9 @@ impl<S: Simd, const N: usize> Pack<S, N> {
 
     #[inline(always)]
     pub(super) fn put(self, cells: &[Cell<Lanes>]) {
-        for (cell, vector) in cells[..N].iter().zip(self.0) {
-            cell.set(Lanes(vector.to_array()));
+        // An iterator over the vectors would copy them through the stack.
+        for (k, cell) in cells[..N].iter().enumerate() {
+            cell.set(Lanes(self.0[k].to_array()));
         }
     }
 

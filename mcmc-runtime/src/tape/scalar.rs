@@ -25,7 +25,7 @@ impl Place {
     #[inline(always)]
     fn slot(&self, row: usize) -> usize {
         match self {
-            Self::Listed(slots) => slots[row] as usize,
+            Self::Listed(slots, _) => slots[row] as usize,
             Self::Fixed(slot) => *slot,
             Self::Consecutive(first) => first + row,
             Self::Computed(..) => unreachable!("it has no scalar form"),

@@ -1,7 +1,10 @@
 //! Turns one batch of expressions into a tape.
 
+use super::logs::{self, Log};
 use super::math::Function;
-use super::{BATCH, Factor, Instruction, LANES, Lanes, Operation, Output, Place, Register, Stage};
+use super::{
+    BATCH, Factor, Instruction, LANES, Lanes, Operation, Output, Place, Product, Register, Run, Stage,
+};
 use crate::store::{Batch, Region, Store, Values};
 use mcmc_core::expr::{Binary, Expr, Noise, Op, Unary, reachable_through};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -30,7 +33,8 @@ pub fn compile<'g>(
     changing: &[Region],
     first_register: usize,
 ) -> Compiled {
-    let roots = batch.roots();
+    let (batch, logs) = if changing.is_empty() { logs::split(batch) } else { (batch.clone(), Vec::new()) };
+    let roots: Vec<_> = batch.roots().into_iter().chain(logs.iter().flat_map(Log::roots)).collect();
     let nodes = reachable_through(&roots, Expr::is_random);
     let (mut uses, mut varying) = (FxHashMap::default(), FxHashSet::default());
     for &node in &nodes {
@@ -56,6 +60,12 @@ pub fn compile<'g>(
         columns,
         tapes,
         inlined,
+        tails: logs
+            .iter()
+            .map(|log| log.write.value)
+            .filter(|log| log.op() == Op::Unary(Unary::Softplus))
+            .map(|log| (log.arg(0), None))
+            .collect(),
         count: 0,
     };
     // Deciding from the roots down, and emitting from the leaves up, needs no recursion.
@@ -77,16 +87,18 @@ pub fn compile<'g>(
         };
         builder.stage.outputs.push(output);
     }
+    logs.iter().for_each(|log| builder.add_product(log));
     let work = [0, 1].map(|part| builder.tapes[part].iter().map(|i| work(&i.operation)).sum::<f64>());
     let [prelude, body] = builder.tapes;
     let mut stage =
         Stage { prelude: prelude.len(), tape: prelude.into_iter().chain(body).collect(), ..builder.stage };
     stage.has_scalar_form =
         stage.tape[stage.prelude..].iter().all(|instruction| instruction.operation.has_scalar_form())
+            && logs.is_empty()
             && stage.outputs.iter().all(|output| !matches!(output.place, Place::Computed(..)));
     let registers = allocate(&mut stage, builder.count as usize, first_register);
     let outputs: f64 = stage.outputs.iter().map(|output| 0.5 + place_work(&output.place)).sum();
-    Compiled { stage, registers, work: [work[0], work[1] + outputs] }
+    Compiled { stage, registers, work: [work[0], work[1] + outputs + 0.6 * logs.len() as f64] }
 }
 
 struct Builder<'a, 'g> {
@@ -100,6 +112,8 @@ struct Builder<'a, 'g> {
     stage: Stage,
     registers: FxHashMap<Expr<'g>, Register>,
     columns: FxHashMap<Expr<'g>, usize>,
+    /// For each x whose softplus joins a product, e^−|x| once it is computed.
+    tails: FxHashMap<Expr<'g>, Option<Register>>,
     /// The prelude and the body.
     tapes: [Vec<Instruction>; 2],
     count: Register,
@@ -141,6 +155,38 @@ impl<'g> Builder<'_, 'g> {
         let register = self.emit(self.varying.contains(&node), operation);
         self.registers.insert(node, register);
         register
+    }
+
+    fn tail(&mut self, x: Expr<'g>) -> Register {
+        let register = self.tails[&x].unwrap_or_else(|| {
+            let operation = Operation::Call(Function::Tail, self.register(x), self.register(x.constant(0.0)));
+            self.emit(true, operation)
+        });
+        self.tails.insert(x, Some(register));
+        register
+    }
+
+    fn add_product(&mut self, Log { scale, write }: &Log<'g>) {
+        let (log, first) = (write.value.op(), write.value.arg(0));
+        let factor = match log {
+            Op::Unary(Unary::Softplus) => self.tail(first),
+            Op::LogSumExp => {
+                let operation =
+                    Operation::Call(Function::Tail, self.register(first), self.register(write.value.arg(1)));
+                self.emit(true, operation)
+            }
+            _ => self.register(first),
+        };
+        let slot = self.store.slots(write.region).start + self.store.values(write.position).position(0);
+        let mut product = Product {
+            slot,
+            scale: self.register(*scale),
+            factor,
+            running: 0,
+            is_less_one: log != Op::Unary(Unary::Ln),
+        };
+        product.running = self.emit(false, Operation::Constant(product.empty()));
+        self.stage.products.push(product);
     }
 
     /// The exponentials of some log weights, over the largest; and that largest.
@@ -186,6 +232,9 @@ impl<'g> Builder<'_, 'g> {
             Op::Lookup(table) => {
                 self.stage.tables.push(self.store.table(table).to_vec());
                 Operation::Lookup(self.stage.tables.len() - 1, self.register(args[0]))
+            }
+            Op::Unary(Unary::Logistic) if self.tails.contains_key(&args[0]) => {
+                Operation::Call(Function::LogisticByTail, self.register(args[0]), self.tail(args[0]))
             }
             Op::Unary(function) => call(function, self.register(args[0])),
             Op::Binary(Binary::Mul) => Operation::Dot(vec![self.pair(args[0], args[1])]),
@@ -286,7 +335,12 @@ impl<'g> Builder<'_, 'g> {
                 let is_consecutive =
                     is_one_run && listed[..self.rows].iter().zip(listed[0]..).all(|(&slot, k)| slot == k);
                 listed.resize(listed.len() + self.padding(), listed[0]);
-                if is_consecutive { Place::Consecutive(listed[0] as usize) } else { Place::Listed(listed) }
+                if is_consecutive {
+                    Place::Consecutive(listed[0] as usize)
+                } else {
+                    let runs = listed.as_chunks().0.iter().map(Run::of).collect();
+                    Place::Listed(listed, runs)
+                }
             }
         }
     }
@@ -299,10 +353,7 @@ fn allocate(stage: &mut Stage, count: usize, first: usize) -> usize {
     for (at, instruction) in stage.tape.iter_mut().enumerate() {
         instruction.operation.inputs(&mut |input| last_use[*input as usize] = at);
     }
-    stage
-        .outputs
-        .iter_mut()
-        .for_each(|output| output.inputs(&mut |input| last_use[*input as usize] = usize::MAX));
+    stage.results(&mut |input| last_use[*input as usize] = usize::MAX);
     // What the rest reads from the prelude is needed again for the next rows.
     stage.invariants = stage.tape[..stage.prelude]
         .iter()
@@ -325,7 +376,7 @@ fn allocate(stage: &mut Stage, count: usize, first: usize) -> usize {
         assigned[std::mem::replace(&mut instruction.out, number) as usize] = number;
     }
     let mut rename = |register: &mut Register| *register = assigned[*register as usize];
-    stage.outputs.iter_mut().for_each(|output| output.inputs(&mut rename));
+    stage.results(&mut rename);
     stage.invariants.iter_mut().for_each(rename);
     next as usize
 }
@@ -358,12 +409,18 @@ impl Operation {
     }
 }
 
-impl Output {
-    fn inputs(&mut self, visit: Visit) {
-        if let Place::Computed(_, position) = &mut self.place {
-            visit(position);
+impl Stage {
+    /// The registers that are read after the tape has run.
+    fn results(&mut self, visit: Visit) {
+        for output in &mut self.outputs {
+            if let Place::Computed(_, position) = &mut output.place {
+                visit(position);
+            }
+            product_inputs(&mut output.value, visit);
         }
-        product_inputs(&mut self.value, visit);
+        for Product { scale, factor, running, .. } in &mut self.products {
+            [scale, factor, running].into_iter().for_each(&mut *visit);
+        }
     }
 }
 
@@ -374,6 +431,8 @@ fn work(operation: &Operation) -> f64 {
         Operation::Call(Function::Unary(Unary::Abs | Unary::Floor | Unary::Possible), ..) => 0.5,
         Operation::Call(Function::Unary(Unary::Exp | Unary::Ln | Unary::Ln1p | Unary::Logistic), ..) => 3.0,
         Operation::Call(Function::Unary(Unary::Softplus) | Function::LnAddExp, ..) => 5.0,
+        Operation::Call(Function::Tail, ..) => 2.5,
+        Operation::Call(Function::LogisticByTail, ..) => 1.2,
         Operation::Call(..) => 12.0,
         Operation::Recip(_) | Operation::Sqrt(_) | Operation::Binary(Binary::Div, ..) => 1.2,
         Operation::Dot(products) => 0.3 * products.len() as f64 + 0.2,
@@ -390,7 +449,7 @@ fn work(operation: &Operation) -> f64 {
 fn place_work(place: &Place) -> f64 {
     match place {
         Place::Fixed(_) | Place::Consecutive(_) => 0.5,
-        Place::Listed(_) => 2.0,
+        Place::Listed(..) => 2.0,
         Place::Computed(..) => 8.0,
     }
 }

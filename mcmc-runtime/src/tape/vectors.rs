@@ -10,7 +10,7 @@ use std::cell::Cell;
 const SHORT: usize = 12;
 
 #[inline(always)]
-fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+pub fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let ((a_vectors, a_rest), (b_vectors, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut totals = [Vector::splat(simd, 0.0); 2];
     for (a, b) in a_vectors.iter().zip(b_vectors) {
@@ -72,8 +72,7 @@ mod tests {
         let edges = [0.0, 1.0, 1e-310, 1e-200, 700.0, 1e200, f64::INFINITY, f64::NAN];
         let sizes: Vec<f64> = sizes.chain(edges).collect();
         let inputs: Vec<f64> = sizes.iter().copied().chain(sizes.iter().map(|x| -x)).collect();
-        for function in
-            [Exp, Ln, Ln1p, Ln1mExp, Softplus, Logistic, NormalCdf, LnNormalCdf, LnGamma, Digamma, Possible]
+        for function in [Exp, Ln, Ln1p, Ln1mExp, Softplus, Logistic, NormalCdf, LnNormalCdf, LnGamma, Digamma]
         {
             let mut outputs = inputs.clone();
             map(function, &mut outputs);

@@ -4,7 +4,8 @@
 //! covariance is taken as the geometric mean of that of the draws and the inverse of that of the
 //! gradients, which is exact for a normal from any few points (Seyboldt, Carlson and Carpenter).
 
-use crate::tape::vectors::{add_scaled, dot};
+use crate::tape::vectors::{add_scaled_inline, dot_with};
+use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, SymmetricEigen};
 
 /// Above this many coordinates, only their scales are fitted.
@@ -66,12 +67,14 @@ impl Metric {
     }
 
     fn along_directions(&mut self, vector: &mut [f64]) {
-        for (share, (direction, stretch)) in self.shares.iter_mut().zip(&self.directions) {
-            *share = stretch * dot(direction, vector);
-        }
-        for (&share, (direction, _)) in self.shares.iter().zip(&self.directions) {
-            add_scaled(vector, share, direction);
-        }
+        dispatch!(Level::new(), simd => {
+            for (share, (direction, stretch)) in self.shares.iter_mut().zip(&self.directions) {
+                *share = stretch * dot_with(simd, direction, vector);
+            }
+            for (&share, (direction, _)) in self.shares.iter().zip(&self.directions) {
+                add_scaled_inline(vector, share, direction);
+            }
+        });
     }
 
     /// Fits the scales, and the directions too if `is_dense`. Returns whether there was enough to go on.

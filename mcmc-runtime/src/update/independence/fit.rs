@@ -106,15 +106,18 @@ pub fn fit(target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) -> Option<Fitt
 impl Fitted {
     /// Judges the proposal again, on a target that is the one it was fitted to but for noise.
     pub fn under_noise(self, target: &mut dyn Target, rng: &mut Rng) -> Option<Self> {
-        let mut sample = Sample::new(self.mixture.0[0].centre.len());
-        sample.extend(target, &self.mixture, if self.hold < DISTRUSTED { 12 } else { 1 }, rng)?;
-        let ratios = sample.ratios(&self.mixture);
-        let hold = sample.hold(&ratios).max(self.hold);
-        Some(Self {
-            hold: if hold <= NOISY_HOLD { hold } else { hold.max(DISTRUSTED) },
-            ln_mass: sample.ln_mass,
-            ..self
-        })
+        let mut judge = |batches: usize| {
+            let mut sample = Sample::new(self.mixture.0[0].centre.len());
+            sample.extend(target, &self.mixture, batches, rng)?;
+            let ratios = sample.ratios(&self.mixture);
+            Some((sample.hold(&ratios).max(self.hold), sample.ln_mass))
+        };
+        let (hold, ln_mass) = match judge(if self.hold < DISTRUSTED { 12 } else { 1 })? {
+            // One rare point can make a small sample condemn a good fit.
+            (hold, _) if (0.4 * NOISY_HOLD..DISTRUSTED).contains(&hold) => judge(48)?,
+            verdict => verdict,
+        };
+        Some(Self { hold: if hold <= NOISY_HOLD { hold } else { hold.max(DISTRUSTED) }, ln_mass, ..self })
     }
 }
 

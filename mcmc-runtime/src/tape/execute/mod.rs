@@ -1,13 +1,16 @@
 //! Runs a program. The interpreter is compiled for each instruction set and each width.
 
+mod access;
+
+use super::math::Function;
 use super::pack::Pack;
 use super::{
-    BATCH, Factor, Instruction, LANES, Lanes, Memory, Operation, Output, Place, Program, Register, Rng,
-    Stage, Step, math, noise, scalar,
+    BATCH, Factor, Instruction, LANES, Lanes, Memory, Operation, Place, Program, Register, Rng, Stage, Step,
+    math, noise, scalar,
 };
 use crate::call::{Memo, Site};
 use fearless_simd::{Simd, dispatch};
-use mcmc_core::expr::{Binary, Noise};
+use mcmc_core::expr::{Binary, Noise, Unary};
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -112,6 +115,9 @@ impl Machine<'_> {
                         for output in &stage.outputs {
                             block.write(output);
                         }
+                        for product in &stage.products {
+                            block.multiply(product);
+                        }
                         block.row += if IS_BATCH { 1 } else { N * LANES };
                     }
                     if block.row >= rows.end {
@@ -121,6 +127,9 @@ impl Machine<'_> {
                     if !IS_BATCH {
                         block.lanes = block.lanes.min(rows.end - block.row);
                     }
+                }
+                for product in stage.products.iter().filter(|_| is_body) {
+                    block.flush(product);
                 }
             },
         );
@@ -148,9 +157,6 @@ fn offset(position: f64, length: usize) -> Option<usize> {
 }
 
 impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH> {
-    /// From one slot to the next, in the state.
-    const WIDTH: usize = if IS_BATCH { N * LANES } else { 1 };
-
     #[inline(always)]
     fn cells(&self, register: Register) -> &'a [Cell<Lanes>] {
         &self.registers[register as usize * STRIDE..][..N]
@@ -195,11 +201,17 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
                 }
                 total
             }
+            Operation::Call(Function::Unary(Unary::Possible), x, _) => {
+                self.get(x).is_nan().select(f64::NEG_INFINITY, self.get(x))
+            }
             Operation::Call(function, a, b) => {
                 return math::apply(self.simd, function, [self.cells(a), self.cells(b)], self.cells(*out));
             }
             Operation::Constant(value) => self.splat(value),
             Operation::Column(start) => self.factor(Factor::Column(start)),
+            Operation::Load(Place::Listed(ref slots, ref runs)) if !IS_BATCH => {
+                return self.gather(slots, runs, *out);
+            }
             Operation::Load(ref place) => self.load(place),
             Operation::Recip(x) => self.get(x).recip(),
             Operation::Sqrt(x) => self.get(x).sqrt(),
@@ -278,106 +290,6 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
             position = running.below(threshold).select(position + 1.0, position);
         }
         total.above(0.0).select(position, f64::NAN)
-    }
-
-    /// Where a place's lanes start in the state, if they are side by side there.
-    #[inline(always)]
-    fn contiguous(&self, place: &Place) -> Option<usize> {
-        match *place {
-            Place::Consecutive(first) => Some((first + self.row) * Self::WIDTH),
-            Place::Fixed(slot) if IS_BATCH => Some(slot * Self::WIDTH),
-            Place::Listed(ref slots) if IS_BATCH => Some(slots[self.row] as usize * Self::WIDTH),
-            _ => None,
-        }
-    }
-
-    /// Where a lane is in the state, given its position among some slots.
-    #[inline(always)]
-    fn cell_of(slots: &Range<usize>, position: f64, lane: usize) -> Option<usize> {
-        Some((slots.start + offset(position, slots.len())?) * Self::WIDTH + if IS_BATCH { lane } else { 0 })
-    }
-
-    #[inline(always)]
-    fn load(&self, place: &Place) -> Pack<S, N> {
-        if let Some(start) = self.contiguous(place) {
-            let values = Pack::from_lanes(self.simd, self.state[start..].as_chunks().0);
-            // Stray values past the last row could send functions down their slow paths.
-            return if IS_BATCH || self.lanes == N * LANES {
-                values
-            } else {
-                self.only_rows(values, self.state[start])
-            };
-        }
-        let mut lanes = [[0.0; LANES]; N];
-        match place {
-            Place::Fixed(slot) => return self.splat(self.state[*slot]),
-            Place::Listed(slots) => {
-                for (lane, &slot) in lanes.as_flattened_mut().iter_mut().zip(&slots[self.row..][..N * LANES])
-                {
-                    *lane = self.state[slot as usize];
-                }
-            }
-            Place::Computed(slots, position) => {
-                lanes = self.get(*position).to_lanes();
-                for (k, lane) in lanes.as_flattened_mut().iter_mut().enumerate() {
-                    *lane = Self::cell_of(slots, *lane, k).map_or(f64::NAN, |cell| self.state[cell]);
-                }
-            }
-            Place::Consecutive(_) => {}
-        }
-        Pack::from_lanes(self.simd, &lanes)
-    }
-
-    /// The values in the lanes that hold rows, and `otherwise` in the rest.
-    #[inline(always)]
-    fn only_rows(&self, values: Pack<S, N>, otherwise: impl super::pack::Operand<S, N>) -> Pack<S, N> {
-        const NUMBERS: [f64; BATCH] = {
-            let (mut numbers, mut k) = ([0.0; BATCH], 0);
-            while k < BATCH {
-                numbers[k] = k as f64;
-                k += 1;
-            }
-            numbers
-        };
-        Pack::from_lanes(self.simd, NUMBERS.as_chunks().0).below(self.lanes as f64).select(values, otherwise)
-    }
-
-    #[inline(always)]
-    fn write(&mut self, Output { place, value: (factor, register) }: &Output) {
-        let (values, adds, is_full) = (
-            self.factor(*factor) * self.get(*register),
-            self.stage.adds,
-            IS_BATCH || self.lanes == N * LANES,
-        );
-        if let Some(start) = self.contiguous(place) {
-            let old = Pack::from_lanes(self.simd, self.state[start..].as_chunks().0);
-            let new = if adds { old + values } else { values };
-            let new = if is_full { new } else { self.only_rows(new, old) };
-            return self.state[start..].as_chunks_mut().0[..N].copy_from_slice(&new.to_lanes());
-        }
-        if let (Place::Fixed(slot), true) = (place, adds) {
-            return self.state[*slot] += if is_full { values } else { self.only_rows(values, 0.0) }.sum();
-        }
-        let values = values.to_lanes();
-        let values = &values.as_flattened()[..self.lanes];
-        let update = |cell: &mut f64, value: f64| *cell = if adds { *cell + value } else { value };
-        match place {
-            Place::Fixed(slot) => self.state[*slot] = values[0],
-            Place::Listed(slots) => {
-                for (&slot, &value) in slots[self.row..].iter().zip(values) {
-                    update(&mut self.state[slot as usize], value);
-                }
-            }
-            Place::Computed(slots, position) => {
-                let positions = self.get(*position).to_lanes();
-                for (k, (&position, &value)) in positions.as_flattened().iter().zip(values).enumerate() {
-                    if let Some(cell) = Self::cell_of(slots, position, k) {
-                        update(&mut self.state[cell], value);
-                    }
-                }
-            }
-            Place::Consecutive(_) => {}
-        }
     }
 }
 
