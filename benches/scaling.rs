@@ -1,11 +1,10 @@
-//! Times a run, its summary and its files on simulated data of growing size, on one thread.
-//! `cargo bench -- mixture` runs only the models whose names contain that word.
+//! Times a few common models on simulated data of growing size.
+
+mod support;
 
 use mcmc_model::prelude::*;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
-use rand_xoshiro::Xoshiro256PlusPlus;
-use std::time::Instant;
+use rand::RngExt;
+use support::{HEADING, Rng, normal, time};
 
 model! {
     struct Linear { x: Vec<[f64; 5]>, y: Vec<f64> }
@@ -52,6 +51,19 @@ model! {
 }
 
 model! {
+    struct Groups { groups: usize, group: Vec<usize>, y: Vec<f64> }
+    mu ~ Normal(0, 5);
+    tau ~ HalfNormal(2);
+    sigma ~ HalfNormal(2);
+    for j in 0..groups {
+        latent a[j] ~ Normal(mu, tau);
+    }
+    for i in 0..y.len() {
+        observe y[i] ~ Normal(a[group[i]], sigma);
+    }
+}
+
+model! {
     struct Crossed { rows: usize, columns: usize, row: Vec<usize>, column: Vec<usize>, y: Vec<f64> }
     mu ~ Normal(0, 5);
     for k in 0..3 {
@@ -68,30 +80,7 @@ model! {
     }
 }
 
-fn time<M: Model>(name: &str, sizes: &[usize], simulate: impl Fn(usize, &mut Xoshiro256PlusPlus) -> M) {
-    if std::env::args().skip(1).any(|word| !word.starts_with('-') && !name.contains(&word)) {
-        return;
-    }
-    for &rows in sizes {
-        let (model, folder) =
-            (simulate(rows, &mut Xoshiro256PlusPlus::seed_from_u64(1)), tempfile::tempdir().unwrap());
-        let mut clock = Instant::now();
-        let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
-        let fit = model.sampler().threads(1).seed(1).quiet().run().unwrap();
-        let run = lap();
-        let sizes = fit.summary().rows().iter().flat_map(|(_, row)| [row.ess_bulk, row.ess_tail]);
-        let (least, summary) = (sizes.flatten().fold(f64::INFINITY, f64::min), lap());
-        fit.write_stan_csv(folder.path()).unwrap();
-        let (recorded, speed, files) = (fit.summary().rows().len(), least / run, lap());
-        println!("{name:9}{rows:9}{recorded:10}{run:9.3}{speed:10.0}{summary:9.3}{files:9.3}");
-    }
-}
-
-fn normal(rng: &mut Xoshiro256PlusPlus) -> f64 {
-    rng.sample(StandardNormal)
-}
-
-fn regression(rows: usize, rng: &mut Xoshiro256PlusPlus) -> (Vec<[f64; 5]>, Vec<f64>) {
+fn regression(rows: usize, rng: &mut Rng) -> (Vec<[f64; 5]>, Vec<f64>) {
     let row = |_| {
         let x = [(); 5].map(|()| normal(rng));
         (x, x[0] - 0.5 * x[1] + 1.5 * normal(rng))
@@ -99,7 +88,7 @@ fn regression(rows: usize, rng: &mut Xoshiro256PlusPlus) -> (Vec<[f64; 5]>, Vec<
     (0..rows).map(row).unzip()
 }
 
-fn switching(rows: usize, chance: f64, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
+fn switching(rows: usize, chance: f64, rng: &mut Rng) -> Vec<f64> {
     let mut state = false;
     let next = |_| {
         state ^= rng.random_bool(chance);
@@ -109,17 +98,23 @@ fn switching(rows: usize, chance: f64, rng: &mut Xoshiro256PlusPlus) -> Vec<f64>
 }
 
 fn main() {
-    println!("model         rows  recorded    run s     ESS/s  summary    files");
-    time("linear", &[100, 10_000, 1_000_000], |rows, rng| {
+    println!("{HEADING}");
+    time("linear", &[100, 100_000, 1_000_000], |rows, rng| {
         let (x, y) = regression(rows, rng);
         Linear { x, y }
     });
-    time("logistic", &[100, 10_000, 100_000], |rows, rng| {
+    time("logistic", &[100, 100_000, 1_000_000], |rows, rng| {
         let (x, y) = regression(rows, rng);
         Logistic { x, y: y.iter().map(|&y| y > 0.0).collect() }
     });
     time("mixture", &[100, 10_000, 100_000], |rows, rng| Mixture { y: switching(rows, 0.5, rng) });
     time("markov", &[100, 1000, 10_000], |rows, rng| Markov { y: switching(rows, 0.1, rng) });
+    time("groups", &[100, 100_000, 1_000_000], |rows, rng| {
+        let effects: Vec<f64> = (0..rows / 10).map(|_| normal(rng)).collect();
+        let group: Vec<usize> = (0..rows).map(|_| rng.random_range(0..effects.len())).collect();
+        let y = group.iter().map(|&j| effects[j] + normal(rng)).collect();
+        Groups { groups: effects.len(), group, y }
+    });
     time("crossed", &[200, 2000, 20_000], |count, rng| {
         let (rows, columns) = (count / 10, count / 20);
         let effects: Vec<f64> = (0..rows + columns).map(|_| normal(rng)).collect();

@@ -130,6 +130,7 @@ fn large_crossed_factors_are_drawn_a_factor_at_a_time() {
         "{}",
         fit.plan()
     );
+    assert!(fit.plan().to_string().contains("in turn with its scales"), "{}", fit.plan());
 
     // In a balanced design, the rows' means hold all that the data say of their effects.
     let n = LEVELS as f64;

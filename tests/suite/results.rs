@@ -145,3 +145,21 @@ fn stan_csv_loses_no_digit() {
     let error = fit.write_stan_csv(folder.path().join("new/chain-1.csv")).unwrap_err();
     assert!(error.to_string().contains("chain-1.csv"));
 }
+
+#[test]
+fn threads_share_a_long_likelihood_without_changing_a_draw() {
+    model! {
+        struct Long { x: Vec<f64>, y: Vec<bool> }
+        b ~ Normal(0, 1);
+        for i in 0..y.len() {
+            observe y[i] ~ Bernoulli(logit = b * x[i]);
+        }
+    }
+    let x = noise(20_011, 1);
+    let long = Long { y: x.iter().zip(noise(x.len(), 2)).map(|(x, z)| *x > 2.0 * z).collect(), x };
+    let fit = |threads| sampler(&long).chains(2).draws(1000).threads(threads).run().unwrap();
+    let shared = fit(6);
+    assert_eq!(shared.b.as_slice(), fit(1).b.as_slice());
+    let weighted = grid(0.7, 0.95, 100).map(|b| (b, long.log_density(&LongPoint { b })));
+    assert_moments(&shared.b, moments(weighted));
+}

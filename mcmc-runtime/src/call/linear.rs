@@ -41,20 +41,28 @@ impl Entry for Expr<'_> {
 }
 
 pub fn transposed<T: Copy>(matrix: &[T], n: usize) -> Vec<T> {
-    (0..n).flat_map(|j| matrix[j..].iter().step_by(n).copied()).collect()
+    let mut out = matrix.to_vec();
+    for (j, row) in out.chunks_exact_mut(n.max(1)).enumerate() {
+        row.iter_mut().zip(matrix.chunks_exact(n)).for_each(|(entry, from)| *entry = from[j]);
+    }
+    out
 }
 
 /// One decomposition, from the one before it.
 pub fn step<T: Entry>(into: Decomposition, from: &[T], n: usize, zero: T) -> Vec<T> {
-    let (mut out, mut reciprocals) = (vec![zero; n * n], Vec::with_capacity(n));
+    let mut out = vec![zero; n * n];
     match into {
         Decomposition::Cholesky => {
-            for i in 0..n {
-                for j in 0..=i {
+            // The entries of a column do not wait for each other, as those of a row would.
+            for j in 0..n {
+                let mut reciprocal = zero;
+                for i in j..n {
                     let rest = from[i * n + j] - T::dot(zero, &out[i * n..][..j], &out[j * n..][..j]);
-                    out[i * n + j] = if j < i { rest * reciprocals[j] } else { rest.root() };
+                    out[i * n + j] = if i > j { rest * reciprocal } else { rest.root() };
+                    if i == j {
+                        reciprocal = out[j * n + j].recip();
+                    }
                 }
-                reciprocals.push(out[i * n + i].recip());
             }
             out
         }

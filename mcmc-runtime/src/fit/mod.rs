@@ -33,6 +33,8 @@ pub struct Results {
     /// The statements in which invalid values were met.
     faults: Vec<String>,
     seed: u64,
+    /// For computing the summary.
+    threads: usize,
     summary: OnceLock<Summary>,
 }
 
@@ -43,8 +45,9 @@ impl Results {
         plan: Plan,
         faults: Vec<String>,
         seed: u64,
+        threads: usize,
     ) -> Self {
-        Self { recording, transitions, plan, faults, seed, summary: OnceLock::new() }
+        Self { recording, transitions, plan, faults, seed, threads, summary: OnceLock::new() }
     }
 
     pub fn summary(&self) -> &Summary {

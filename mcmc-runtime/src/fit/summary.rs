@@ -2,6 +2,7 @@
 
 use super::diagnostics::Ranker;
 use super::{Results, Statistics};
+use crate::parallel;
 use mcmc_core::ir::Kind;
 use std::fmt;
 
@@ -10,6 +11,8 @@ const MOST_R_HAT: f64 = 1.01;
 const LEAST_ESS: f64 = 100.0;
 /// A warning names this many of the worst scalars.
 const NAMED: usize = 4;
+/// Fewer scalars than this are not worth a thread.
+const LEAST_SHARE: usize = 16;
 
 /// Statistics for each recorded scalar, and warnings.
 #[derive(Clone, Debug)]
@@ -40,9 +43,14 @@ pub enum Warning {
 
 impl Summary {
     pub(super) fn of(results: &Results) -> Self {
-        let (recording, mut ranker) = (&results.recording, Ranker::new());
+        let (recording, columns) = (&results.recording, results.recording.columns().collect::<Vec<_>>());
+        let shares = columns.chunks(columns.len().div_ceil(results.threads).max(LEAST_SHARE)).collect();
+        let statistics = parallel::map(results.threads, shares, |share| {
+            let mut ranker = Ranker::new();
+            share.iter().map(|column| column.draws.statistics_with(&mut ranker)).collect::<Vec<_>>()
+        });
         let (mut rows, mut stuck, mut not_finite) = (Vec::new(), Vec::new(), Vec::new());
-        for column in recording.columns() {
+        for (column, statistics) in columns.iter().zip(statistics.into_iter().flatten()) {
             let is_continuous = column.is_unknown && column.variable.kind == Kind::Real;
             // The only part of a simplex is 1.
             let is_still = |chain: &[f64]| {
@@ -54,7 +62,7 @@ impl Summary {
             if column.draws.as_slice().iter().any(|value| !value.is_finite()) {
                 not_finite.push(column.name());
             }
-            rows.push((column.name(), column.draws.statistics_with(&mut ranker)));
+            rows.push((column.name(), statistics));
         }
         let worst = |measure: &dyn Fn(&Statistics) -> Option<f64>, sign: f64| {
             let mut found: Vec<_> =

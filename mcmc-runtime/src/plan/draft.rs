@@ -24,6 +24,9 @@ const FEW_TO_WALK: usize = 12;
 /// The most scales of one unknown that move with their effects, each for a pass over the data.
 const FEW_SCALES: usize = 16;
 
+/// The draws of a part of a crossed model, for each pass over the data.
+const ALTERNATIONS: usize = 4;
+
 pub const ASKED: &str = "it was asked for";
 
 /// A sweep under construction.
@@ -152,7 +155,7 @@ impl<'g> Drafter<'_, '_, 'g> {
         draft.push(exact_step(&draws[0]), draws.iter().map(|draw| Move::Exact(Arc::new(program(draw)))));
     }
 
-    fn add_gaussian(&self, draft: &mut Draft, unknowns: &Unknowns<'g>) -> Result<()> {
+    fn add_gaussian(&self, draft: &mut Draft<'g>, unknowns: &Unknowns<'g>) -> Result<()> {
         let choices = self.choices;
         let is_wanted = |unknown: &Rc<Unknown<'g>>| choices.wants(unknown, Rule::GaussianBlock);
         let mut open: Vec<_> =
@@ -178,10 +181,57 @@ impl<'g> Drafter<'_, '_, 'g> {
                 draws.iter().flat_map(|draw| draw.unknowns.clone()).collect()
             };
             open.retain(|unknown| moved.iter().all(|other| other.id != unknown.id));
-            draws.chunks(1).for_each(|draw| self.add_exact(draft, draw));
+            for draw in &draws {
+                if draws.len() == 1 || !self.add_alternating(draft, draw, unknowns)? {
+                    self.add_exact(draft, std::slice::from_ref(draw));
+                }
+            }
         }
         let missed = unknowns.iter().find(|unknown| is_wanted(unknown) && !draft.drawn.contains(&unknown.id));
         missed.map_or(Ok(()), |unknown| Err(choices.refusal(unknown, reason)))
+    }
+
+    /// Draws one part of a crossed model and its scales in turn, several times for one pass over
+    /// the data. Returns whether that is cheap enough to have been done.
+    fn add_alternating(
+        &self,
+        draft: &mut Draft<'g>,
+        part: &ExactDraw<'g>,
+        unknowns: &Unknowns<'g>,
+    ) -> Result<bool> {
+        let posterior = self.posterior;
+        let is_member = |id: usize| part.unknowns.iter().any(|member| member.id == id);
+        let is_scale = |unknown: &&Rc<Unknown<'g>>| {
+            let owners: Vec<_> =
+                posterior.holders(unknown).iter().map(|holder| holder.factor.prior_of).collect();
+            unknown.len() == 1
+                && unknown.space != Ok(Space::Line)
+                && owners.iter().all(Option::is_some)
+                && owners.into_iter().flatten().any(is_member)
+        };
+        let scales: Vec<_> = unknowns.iter().filter(is_scale).cloned().collect();
+        let moving: Vec<Region> = scales.iter().map(|scale| scale.region).collect();
+        let block = gaussian::Block::largest(posterior, &part.unknowns).filter(|_| !scales.is_empty());
+        let Some(Ok((sums, draw))) = block.map(|block| block.gibbs_given_sums(posterior, &moving)) else {
+            return Ok(false);
+        };
+        let mut once = Draft::default();
+        self.add_exact(&mut once, &[draw]);
+        let sums = Request { results: &sums, ..Request::default() }.compile(posterior.store);
+        if sums.work < once.work() {
+            return Ok(false);
+        }
+        draft.moves.push(Move::Exact(Arc::new(sums)));
+        for _ in 1..ALTERNATIONS {
+            draft.moves.extend(once.moves.iter().cloned());
+            for scale in scales.chunks(1) {
+                draft.moves.extend(self.one_by_one(Draft::default(), scale)?.moves);
+            }
+        }
+        once.steps[0].reason +=
+            &format!("; it is drawn {ALTERNATIONS} times in a sweep, in turn with its scales");
+        draft.append(once);
+        Ok(true)
     }
 
     /// Updates for continuous unknowns that have no exact draw.

@@ -53,7 +53,7 @@ pub enum Method {
     RandomWalk,
     /// Adaptive random-walk Metropolis-Hastings, all together.
     BlockRandomWalk,
-    /// Metropolis-Hastings with a proposal fitted to the posterior.
+    /// Independence sampling from a proposal fitted to the posterior.
     Independence,
     /// The same for the scales, with the effects proposed from a normal approximation given them.
     LaplaceProposal,
@@ -76,9 +76,9 @@ impl fmt::Display for Method {
             Self::Slice => "slice sampling",
             Self::RandomWalk => "adaptive random-walk Metropolis-Hastings",
             Self::BlockRandomWalk => "adaptive block random-walk Metropolis-Hastings",
-            Self::Independence => "fitted independence Metropolis-Hastings",
+            Self::Independence => "independence sampling from a fitted proposal",
             Self::LaplaceProposal => {
-                "Metropolis-Hastings, proposing the scales and then the effects given them"
+                "independence sampling, proposing the scales and then the effects given them"
             }
             Self::Nuts => "NUTS",
         })

@@ -19,6 +19,8 @@ pub struct Job<'a> {
     pub recorded: &'a [usize],
     /// The slots whose mixing decides between sweeps.
     pub watched: &'a [usize],
+    /// The threads that each chain may use.
+    pub threads: usize,
     pub warmup: Option<usize>,
     pub draws: usize,
     pub meter: &'a Meter,

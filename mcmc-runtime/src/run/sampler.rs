@@ -65,7 +65,8 @@ impl<'m, M: Model> Sampler<'m, M> {
         self
     }
 
-    /// The most chains that run at once: by default, one for each core. It does not change the draws.
+    /// The most threads: by default, one for each core. Any beyond one for each chain share the
+    /// rows of a large likelihood. It does not change the draws.
     pub fn threads(mut self, threads: usize) -> Self {
         self.settings.threads = Some(threads);
         self
@@ -169,6 +170,9 @@ impl Settings {
 
     fn run(&self, model: &Erased) -> Result<Results> {
         self.validate()?;
+        if !self.is_quiet {
+            advise_on_build();
+        }
         let random_seed = || {
             rand::rngs::SysRng
                 .try_next_u64()
@@ -216,6 +220,7 @@ impl Settings {
             plan,
             faults,
             seed,
+            self.threads(),
         );
         if !self.is_quiet {
             results.summary().warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
@@ -248,7 +253,7 @@ impl Settings {
             statements: bound.model.statements.len(),
             recorded,
             watched: &watched(&reduced.core),
-
+            threads: self.threads() / self.chains,
             warmup: self.warmup,
             draws: self.draws,
             meter: &Meter::new(self.chains * (self.draws + self.draws / 4), self.is_quiet),
@@ -262,6 +267,18 @@ impl Settings {
 
     fn threads(&self) -> usize {
         self.threads.unwrap_or_else(parallel::cores)
+    }
+}
+
+/// Says once that this crate was built without optimisation, if it was.
+fn advise_on_build() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    if env!("OPT_LEVEL") == "0" {
+        ONCE.call_once(|| {
+            eprintln!(
+                "note: a debug build samples about a hundred times more slowly. Run with `--release`, or add this to Cargo.toml:\n\n    [profile.dev.package.\"*\"]\n    opt-level = 3\n"
+            );
+        });
     }
 }
 

@@ -72,13 +72,9 @@ impl<'a> Job<'a> {
     /// Gives up on a sweep whose effective draws plainly cost more than `bar`.
     fn warm_up(&self, number: usize, state: &[f64], bar: f64, rng: &mut Rng) -> Candidate<'a> {
         let sweep = &self.sweeps[number];
-        let footprint = sweep
-            .moves
-            .first()
-            .and_then(|first| first.density())
-            .map_or(0, |density| density.evaluate.footprint);
-        let width = if footprint + sweep.completion.footprint > MOST_BATCHED_SLOTS { LANES } else { BATCH };
+        let width = batch_width(sweep);
         let mut workspace = Workspace::new(state, self.slots, width, self.statements, Rng::from_rng(rng));
+        (workspace.memory.threads, workspace.batch.threads) = (self.threads, self.threads);
         let updates: Vec<_> = sweep
             .moves
             .iter()
@@ -189,6 +185,19 @@ impl Candidate<'_> {
         if self.sweep.is_alone {
             self.updates[0].settle(&mut self.workspace);
         }
+    }
+}
+
+/// How many states to evaluate at once: as many as stay in the cache.
+fn batch_width(sweep: &Sweep) -> usize {
+    let density = sweep.moves.first().and_then(|first| first.density()).map(|density| &density.evaluate);
+    let programs = || density.into_iter().chain([&sweep.completion]);
+    // A recurrence fills its vectors only with many states.
+    let has_long_rows = programs().all(|program| program.work <= 1.3 * program.work_in_batch + 1000.0);
+    match programs().map(|program| program.footprint).sum::<usize>() {
+        0..=MOST_BATCHED_SLOTS => BATCH,
+        _ if has_long_rows => 1,
+        _ => LANES,
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::dense::Routine;
 use super::schedule::{Group, schedule};
+use super::split::Split;
 use super::{BATCH, LANES, Program, Stage, Step, stage};
 use crate::store::{Batch, Dense, Region, Store, Write};
 use mcmc_core::expr::{Expr, Op};
@@ -132,6 +133,7 @@ impl<'g> Assembler<'_, 'g> {
     fn whole(&mut self, batch: &Batch<'g>) {
         if batch.rows > 0 && !batch.writes.is_empty() {
             let stage = self.stage(batch, &padded(0..batch.rows), &[], &mut 0);
+            self.program.splits.extend(Split::of(self.store, batch, self.program.steps.len(), stage.1[1]));
             self.step(stage, 0..batch.rows);
         }
     }

@@ -35,7 +35,10 @@ impl Routine {
     pub fn run(&self, state: &mut [f64], width: usize) {
         for lane in 0..width {
             let read = |start: usize| -> Vec<f64> {
-                state[start * width + lane..].iter().step_by(width).take(self.size.pow(2)).copied().collect()
+                state[start * width..][..self.size.pow(2) * width]
+                    .chunks_exact(width)
+                    .map(|lanes| lanes[lane])
+                    .collect()
             };
             let [input, output] = self.starts;
             let (target, values) = match self.adjoints {
@@ -45,8 +48,8 @@ impl Routine {
                     linear::pull_back(self.step, [&read(input), &read(output), &read(seed)], self.size),
                 ),
             };
-            for (cell, value) in state[target * width + lane..].iter_mut().step_by(width).zip(values) {
-                *cell = if self.adjoints.is_some() { *cell + value } else { value };
+            for (lanes, value) in state[target * width..].chunks_exact_mut(width).zip(values) {
+                lanes[lane] = if self.adjoints.is_some() { lanes[lane] + value } else { value };
             }
         }
     }

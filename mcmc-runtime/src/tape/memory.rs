@@ -8,6 +8,11 @@ pub struct Memory {
     pub(super) level: Level,
     /// The number of states: 1, [`LANES`] or [`BATCH`].
     pub(super) width: usize,
+    /// How many threads may share a large sum. It does not change the result.
+    pub threads: usize,
+    /// Their own copies.
+    pub(super) helpers: Vec<Self>,
+    slots: usize,
     cells: Vec<f64>,
     /// Where the state starts, so that it lies on cache lines.
     start: usize,
@@ -20,7 +25,20 @@ impl Memory {
         // The last block of a run of rows may reach past the last slot.
         let cells = vec![0.0; slots * width + BATCH + LANES];
         let start = cells.as_ptr().align_offset(align_of::<Lanes>()) % LANES;
-        Self { level: Level::new(), width, cells, start, registers: Vec::new() }
+        Self {
+            level: Level::new(),
+            width,
+            threads: 1,
+            helpers: Vec::new(),
+            slots,
+            cells,
+            start,
+            registers: Vec::new(),
+        }
+    }
+
+    pub(super) fn blank(&self) -> Self {
+        Self::new(self.slots, self.width)
     }
 
     pub fn width(&self) -> usize {

@@ -15,6 +15,7 @@ pub mod noise;
 mod pack;
 mod scalar;
 mod schedule;
+mod split;
 mod stage;
 pub mod vectors;
 
@@ -41,6 +42,8 @@ struct Lanes([f64; LANES]);
 pub struct Program {
     stages: Vec<Stage>,
     steps: Vec<Step>,
+    /// The steps that threads may share, in order.
+    splits: Vec<split::Split>,
     /// Slots that stages add to, which start each run at zero.
     cleared: Vec<Range<usize>>,
     registers: usize,

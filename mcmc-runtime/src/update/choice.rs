@@ -6,7 +6,7 @@ use crate::plan::report::Method;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Gibbs;
 
-/// Metropolis-Hastings with a mixture of Student-t proposals that warm-up fits to the posterior.
+/// Independence sampling with a mixture of Student-t proposals that warm-up fits to the posterior.
 /// It moves every unknown that is not integrated out.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Independence;
@@ -83,7 +83,7 @@ pub enum Rule {
     Augment,
     /// Move effects together with their scale, by NUTS in partly non-centred coordinates.
     NonCentre,
-    /// Propose a few scales, then normal effects from an approximation given them, and accept all at once.
+    /// Propose a few scales, then normal effects from an approximation given them, and weigh all at once.
     LaplaceProposal,
     /// As [`Independence`].
     Independence,

@@ -71,7 +71,15 @@ impl Metric {
             for (share, (direction, stretch)) in self.shares.iter_mut().zip(&self.directions) {
                 *share = stretch * dot_with(simd, direction, vector);
             }
-            for (&share, (direction, _)) in self.shares.iter().zip(&self.directions) {
+            // Four at a time, the vector is stored less often.
+            let ((shares, other_shares), (fours, others)) = (self.shares.as_chunks::<4>(), self.directions.as_chunks::<4>());
+            for (shares, four) in shares.iter().zip(fours) {
+                let [a, b, c, d] = four.each_ref().map(|(direction, _)| &direction[..vector.len()]);
+                for (k, value) in vector.iter_mut().enumerate() {
+                    *value += (shares[0] * a[k] + shares[1] * b[k]) + (shares[2] * c[k] + shares[3] * d[k]);
+                }
+            }
+            for (&share, (direction, _)) in other_shares.iter().zip(others) {
                 add_scaled_inline(vector, share, direction);
             }
         });

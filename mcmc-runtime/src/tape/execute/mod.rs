@@ -24,13 +24,25 @@ impl Program {
         if self.steps.is_empty() && self.cleared.is_empty() {
             return;
         }
+        for slots in &self.cleared {
+            memory.slots_mut(slots).fill(0.0);
+        }
+        let mut done = 0;
+        for split in &self.splits {
+            if let Some(parts) = split.parts(&self.steps[split.step], memory.width) {
+                self.run_steps(&self.steps[done..split.step], memory, rng);
+                split.run(self, &parts, memory, rng);
+                done = split.step + 1;
+            }
+        }
+        self.run_steps(&self.steps[done..], memory, rng);
+    }
+
+    pub(super) fn run_steps(&self, steps: &[Step], memory: &mut Memory, rng: &mut Rng) {
         let (level, width) = (memory.level, memory.width);
         let (state, registers) = memory.split(self.registers * STRIDE);
-        for slots in &self.cleared {
-            state[slots.start * width..slots.end * width].fill(0.0);
-        }
         let memo = &mut Memo::default();
-        dispatch!(level, simd => for step in &self.steps {
+        dispatch!(level, simd => for step in steps {
             let stage = &self.stages[step.stage];
             if step.is_scalar && width == 1 {
                 step.rows.clone().for_each(|row| scalar::run(stage, row, state, registers));

@@ -30,7 +30,7 @@ const CLOSE_HOLD: f64 = 3.0;
 /// The hold that is trusted where most of it comes from scores, whose tails are known to be covered.
 const NOISY_HOLD: f64 = 16.0;
 /// The least hold that is reported of a fit that is not trusted.
-const DISTRUSTED: f64 = 100.0;
+pub const DISTRUSTED: f64 = 100.0;
 /// Beside a log density this large, rounding hides the differences that weights are made of.
 const DROWNED: f64 = 1e13;
 

@@ -1,9 +1,13 @@
-//! Metropolis-Hastings with a proposal q that is fitted to the target π and ignores the state.
+//! Independence sampling from a proposal q that is fitted to the target π.
 //!
-//! A proposal is accepted with probability min(1, w′/w), where w = π/q (Tierney 1994). Since
-//! proposals do not depend on the state, a whole batch is drawn and evaluated at once.
+//! Proposals are laid end to end on a line, each as long as its weight w = π/q, and the chain reads
+//! the line at equal strides. A fixed place falls in a proposal with a chance in proportion to its
+//! length, so the draws follow π exactly: the stationary law is π, with a uniform share of the
+//! proposal left to go. This is a self-regenerative chain (Sahu and Zhigljavsky 2003) with systematic
+//! counts. It needs up to half as many proposals as Metropolis-Hastings, whose stays are geometric.
+//! Since proposals do not depend on the state, a whole batch is drawn and evaluated at once.
 //!
-//! The chain sticks where w is large. There it also takes random-walk steps that must keep w
+//! The chain lingers where w is large. There it also takes random-walk steps that must keep w
 //! above a threshold: those leave π unchanged, and carry it to where it can escape.
 
 mod fit;
@@ -12,24 +16,35 @@ mod modes;
 mod scores;
 
 use super::{Kernel, Target, Transition, accepts, fill_normal};
+use crate::tape::vectors::map;
 use crate::tape::{BATCH, Rng};
+use fit::Fitted;
+use mcmc_core::expr::Unary;
 use mixture::{Mixture, Row};
 use rand::RngExt;
 use scores::{Scores, energy};
 
 /// The weight, as a multiple of the fit's hold, above which the chain also walks.
 const STICKY: f64 = 6.0;
+/// The stride in mean weights is the hold to this power, past which proposals would be wasted.
+const STRIDE_POWER: f64 = 0.8;
+/// So many of the first batch must outweigh the mean weight that is assumed, so that steps end.
+const WITNESSES: usize = 6;
 
 pub struct IndependenceKernel {
     /// Nothing if no proposal could be fitted.
     mixture: Option<Mixture>,
     /// If the last coordinates are proposed from a standard normal.
     scores: Option<Scores>,
-    hold: f64,
-    sticky_ln_weight: f64,
-    ln_weight: f64,
+    time: f64,
+    ln_stride: f64,
+    /// Lengths are weights in strides. This is the one above which the chain walks.
+    sticky_length: f64,
+    /// The length of the present point, and how much of it is left.
+    length: f64,
+    left: f64,
     points: Vec<Row>,
-    ln_weights: Row,
+    lengths: Row,
     /// How many of the batch have been used.
     used: usize,
     scratch: Vec<Row>,
@@ -57,6 +72,11 @@ fn propose(
     ln_weights
 }
 
+/// No run could outlast the bound, which keeps lengths finite.
+fn ln_length(ln_weight: f64, ln_stride: f64) -> f64 {
+    if ln_weight < f64::INFINITY { (ln_weight - ln_stride).min(700.0) } else { f64::NEG_INFINITY }
+}
+
 impl IndependenceKernel {
     /// The last `scores` of the coordinates are about standard normal.
     pub fn new(size: usize, scores: usize) -> Self {
@@ -64,11 +84,13 @@ impl IndependenceKernel {
         Self {
             mixture: None,
             scores: None,
-            hold: f64::INFINITY,
-            sticky_ln_weight: f64::INFINITY,
-            ln_weight: f64::NEG_INFINITY,
+            time: f64::INFINITY,
+            ln_stride: 0.0,
+            sticky_length: f64::INFINITY,
+            length: 0.0,
+            left: 0.0,
             points: rows.clone(),
-            ln_weights: [0.0; BATCH],
+            lengths: [0.0; BATCH],
             used: BATCH,
             scratch: rows.clone(),
             single: rows,
@@ -76,7 +98,19 @@ impl IndependenceKernel {
         }
     }
 
-    /// The log density and the log weight at `trial`.
+    /// Draws the next batch, and returns its log weights.
+    fn refill(&mut self, target: &mut dyn Target, rng: &mut Rng) -> Row {
+        let mixture = self.mixture.as_ref().expect("there is a fit to propose from");
+        let mut next = |target: &mut dyn Target| {
+            propose(target, mixture, &mut self.points, &mut [0.0; BATCH], &mut self.scratch, rng)
+        };
+        match &mut self.scores {
+            Some(scores) => next(&mut scores.marginal(target, true)),
+            None => next(target),
+        }
+    }
+
+    /// The log density and the length at `trial`.
     fn weigh_trial(&mut self, target: &mut dyn Target) -> (f64, f64) {
         self.single.iter_mut().zip(&self.trial).for_each(|(row, &value)| row[0] = value);
         let ln_density = target.ln_density(&self.trial);
@@ -84,7 +118,8 @@ impl IndependenceKernel {
             .mixture
             .as_ref()
             .map_or(0.0, |mixture| mixture.ln_densities(&self.single, &mut self.scratch)[0]);
-        (ln_density, ln_density - ln_proposal + energy(&self.trial[self.single.len()..]))
+        let ln_weight = ln_density - ln_proposal + energy(&self.trial[self.single.len()..]);
+        (ln_density, ln_length(ln_weight, self.ln_stride).exp())
     }
 
     #[cold]
@@ -104,12 +139,12 @@ impl IndependenceKernel {
             self.trial[k] =
                 x[k] + size * (0..=k).map(|j| mixture.0[0].lower[(k, j)] * self.trial[j]).sum::<f64>();
         }
-        let (after, ln_weight) = self.weigh_trial(target);
-        if ln_weight > self.sticky_ln_weight
+        let (after, length) = self.weigh_trial(target);
+        if length > self.sticky_length
             && accepts(after + energy(&self.trial[few..]) - before - energy(&x[few..]), rng)
         {
             x.copy_from_slice(&self.trial);
-            self.ln_weight = ln_weight;
+            (self.length, self.left) = (length, self.left / self.length * length);
         }
     }
 }
@@ -129,43 +164,49 @@ impl Kernel for IndependenceKernel {
             None => fit::fit(target, x, rng),
         };
         fill_normal(&mut x[few..], rng);
-        if let Some(fitted) = fitted {
-            (self.mixture, self.hold) = (Some(fitted.mixture), fitted.hold);
-            self.sticky_ln_weight = fitted.ln_mass + (STICKY * fitted.hold).ln();
-            self.trial.copy_from_slice(x);
-            self.ln_weight = self.weigh_trial(target).1;
+        let Some(Fitted { mixture, hold, ln_mass }) = fitted else { return };
+        self.mixture = Some(mixture);
+        let mut ln_weights = self.refill(target, rng);
+        let ln_mean = ln_mass.min(*ln_weights.select_nth_unstable_by(BATCH - WITNESSES, f64::total_cmp).1);
+        if !ln_mean.is_finite() {
+            return self.mixture = None;
         }
+        let stride = if hold < fit::DISTRUSTED { hold.powf(STRIDE_POWER) } else { 1.0 };
+        self.ln_stride = ln_mean + stride.ln();
+        let mass = ln_length(ln_mass, self.ln_stride).exp();
+        (self.time, self.sticky_length) = ((hold * mass).max(1.0), STICKY * hold * mass);
+        self.trial.copy_from_slice(x);
+        self.length = self.weigh_trial(target).1;
+        self.left = self.length * rng.random::<f64>();
     }
 
     fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition {
         debug_assert!(!is_stale, "proposals are weighed in advance, so the target must not change");
-        let Some(mixture) = &self.mixture else { return 0.0.into() };
-        if self.used == BATCH {
-            let mut next = |target: &mut dyn Target| {
-                propose(target, mixture, &mut self.points, &mut [0.0; BATCH], &mut self.scratch, rng)
-            };
-            self.ln_weights = match &mut self.scores {
-                Some(scores) => next(&mut scores.marginal(target, true)),
-                None => next(target),
-            };
-            self.used = 0;
+        if self.mixture.is_none() {
+            return 0.0.into();
         }
-        let lane = self.used;
-        self.used += 1;
-        let is_accepted = accepts(self.ln_weights[lane] - self.ln_weight, rng);
-        if is_accepted {
-            x.iter_mut()
-                .zip(self.scores.as_ref().map_or(&self.points, |scores| &scores.rows))
-                .for_each(|(x, row)| *x = row[lane]);
-            self.ln_weight = self.ln_weights[lane];
+        self.left -= 1.0;
+        let moves = self.left <= 0.0;
+        while self.left <= 0.0 {
+            if self.used == BATCH {
+                (self.lengths, self.used) =
+                    (self.refill(target, rng).map(|w| ln_length(w, self.ln_stride)), 0);
+                map(Unary::Exp, &mut self.lengths);
+            }
+            self.length = self.lengths[self.used];
+            (self.left, self.used) = (self.left + self.length, self.used + 1);
         }
-        if self.ln_weight > self.sticky_ln_weight {
+        if moves {
+            let rows = self.scores.as_ref().map_or(&self.points, |scores| &scores.rows);
+            x.iter_mut().zip(rows).for_each(|(x, row)| *x = row[self.used - 1]);
+        }
+        if self.length > self.sticky_length {
             self.walk(target, x, rng);
         }
-        f64::from(is_accepted).into()
+        f64::from(moves).into()
     }
 
     fn autocorrelation_time(&self) -> Option<f64> {
-        Some(1.6 * self.hold - 0.5)
+        Some(self.time)
     }
 }

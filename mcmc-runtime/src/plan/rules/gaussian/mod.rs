@@ -3,7 +3,6 @@
 //! Their log density is −½ xᵀQx + hᵀx plus a constant. With Q = LDLᵀ, the mean is m = Q⁻¹h and a
 //! draw is m + L⁻ᵀD^(−½) z (Rue 2001). The integral over x is the joint density at m times
 //! (2π)^(n/2) |D|^(−½), which is a sum of squared residuals and so does not cancel.
-//!
 
 mod basis;
 mod factor;
@@ -17,7 +16,7 @@ use crate::store::{Batch, Region, Store, Term};
 use basis::Basis;
 use factor::{Entry, Factorised};
 use mcmc_core::conjugacy::Space;
-use mcmc_core::expr::{Binary, Expr, Noise, Op, reachable_through, rewrite};
+use mcmc_core::expr::{Binary, Expr, Interval, Noise, Op, reachable_through, rewrite};
 use mcmc_core::special::LN_SQRT_TAU;
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -47,6 +46,8 @@ struct Solution<'g> {
     factors: Vec<Factor<'g>>,
     basis: Option<Basis>,
     precision: Factorised<'g>,
+    /// The long sums that were taken out, which must be run first.
+    held: Vec<Batch<'g>>,
 }
 
 impl<'g> Block<'g> {
@@ -179,7 +180,13 @@ impl<'g> Block<'g> {
         self.holders.iter().flat_map(|&number| posterior.factors[number].reduced(posterior.store)).collect()
     }
 
-    fn factorise(&self, posterior: &Posterior<'_, 'g>, most_updates: usize) -> Outcome<Solution<'g>> {
+    /// If some regions are `moving`, the long sums that are free of them are held apart.
+    fn factorise(
+        &self,
+        posterior: &Posterior<'_, 'g>,
+        most_updates: usize,
+        moving: &[Region],
+    ) -> Outcome<Solution<'g>> {
         let mut factors = self.terms(posterior);
         let basis = Basis::find(self, posterior, &factors);
         if let Some(basis) = &basis {
@@ -191,9 +198,30 @@ impl<'g> Block<'g> {
         let most_updates = most_updates + if basis.is_some() { 100_000 } else { 0 };
         let (mut shifts, mut entries) = (Vec::new(), Vec::new());
         factors.iter().for_each(|factor| self.expand(posterior, factor, &mut shifts, &mut entries));
-        let precision =
-            Factorised::new(posterior.store, self.size, &entries, shifts, most_updates).ok_or(COSTLY)?;
-        Ok(Solution { factors, basis, precision })
+        let (store, mut held) = (posterior.store, Vec::new());
+        if !moving.is_empty() {
+            let (still, region) = (
+                shifts.extract_if(.., |term| !store.depends(term.value, moving)),
+                store.region(self.size, Interval::REAL),
+            );
+            held = store.additions(region, still.flat_map(|term| store.grouped_terms(term)));
+            let each = store.positions(0..self.size);
+            shifts.push(Term { rows: self.size, group: each, value: store.read(region, each) });
+        }
+        let precision = Factorised::new(store, self.size, &entries, shifts, most_updates).ok_or(COSTLY)?;
+        Ok(Solution { factors, basis, precision, held })
+    }
+
+    /// The sums that only the data and other effects change, and then a draw given them. It can be
+    /// repeated without them for as long as just the block and the `moving` regions move.
+    pub fn gibbs_given_sums(
+        &self,
+        posterior: &Posterior<'_, 'g>,
+        moving: &[Region],
+    ) -> Outcome<(Vec<Batch<'g>>, ExactDraw<'g>)> {
+        let solution = self.factorise(posterior, 5000 + 12 * self.size, moving)?;
+        let draw = self.draw(posterior, &solution);
+        Ok((solution.held, draw))
     }
 
     /// Where an unknown's elements are in its region, and their numbers in the block.
@@ -209,7 +237,7 @@ impl<'g> Block<'g> {
     /// (Papaspiliopoulos, Roberts and Zanella 2020), whose cost is linear in the rows.
     pub fn gibbs_in_parts(&self, posterior: &Posterior<'_, 'g>, is_asked: bool) -> Vec<ExactDraw<'g>> {
         let attempt = |block: &Self, each: usize| {
-            let solution = block.factorise(posterior, 5000 + each * block.size).ok()?;
+            let solution = block.factorise(posterior, 5000 + each * block.size, &[]).ok()?;
             Some(block.draw(posterior, &solution))
         };
         if let Some(draw) = attempt(self, 30) {
@@ -269,7 +297,7 @@ impl<'g> Block<'g> {
         posterior: &mut Posterior<'_, 'g>,
         most_updates: usize,
     ) -> Outcome<ExactDraw<'g>> {
-        let (store, solution) = (posterior.store, self.factorise(posterior, most_updates)?);
+        let (store, solution) = (posterior.store, self.factorise(posterior, most_updates, &[])?);
         let mean = solution.precision.solve(store, store.constant(0.0));
         let mut factors = solution.factors.clone();
         for factor in &mut factors {
