@@ -1,5 +1,6 @@
 //! Each rule that is not an augmentation, forced: alone, in pairs, and with all of them off.
 
+use crate::proof::{line, on_grid, positive};
 use crate::support::*;
 use mcmc_model::prelude::*;
 use mcmc_model::{Error, Method};
@@ -124,6 +125,27 @@ fn non_centred_effects() {
         observe y ~ Poisson(u.exp());
     }
     prove!(Counts { y: 4 }, |s| s.update(Counts::u, Rule::NonCentre), warmup 40; sigma: positive(1.0) => Nuts, u: line(1.0, 0.5) => Nuts);
+}
+
+#[test]
+fn standard_scores_are_planned_as_their_effects() {
+    model! {
+        struct Counts { y: [u64; 2] }
+        sigma ~ LogNormal(0, 0.4);
+        for j in 0..2 {
+            z[j] ~ Normal(0.5, 1);
+            observe y[j] ~ Poisson((sigma * z[j]).exp());
+        }
+    }
+    let counts = Counts { y: [9, 0] };
+    let fit = checked_fit(&counts);
+    assert_method(&fit, "z", Method::LaplaceProposal);
+    let exact = on_grid(&[positive(1.0), line(1.8, 0.5), line(-0.5, 0.5)], |at| {
+        counts.log_density(&CountsPoint { sigma: at[0], z: at[1..].to_vec() })
+    });
+    for (draws, moments) in [&fit.sigma, &fit.z[0], &fit.z[1]].into_iter().zip(exact) {
+        assert_moments(&draws.map(f64::atan), moments);
+    }
 }
 
 #[test]

@@ -57,6 +57,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let mut reduced = Self { core: posterior, draws: Vec::new(), declined: BTreeMap::new(), choices };
         reduced.integrate_childless()?;
         reduced.expose_gaussian();
+        reduced.centre();
         reduced.integrate_as_asked()?;
         if !choices.needs_conditionals() {
             reduced.sum_labels();
@@ -100,6 +101,37 @@ impl<'a, 'g> Reduced<'a, 'g> {
         {
             self.core = core;
             self.draws.push(draw);
+        }
+    }
+
+    /// Undoes a non-centred spelling, if a Gaussian rule can then take the effects.
+    fn centre(&mut self) {
+        let is_free = self.choices.updates.is_empty()
+            && self.choices.forbidden.is_empty()
+            && !self.choices.distrusts_gaussian;
+        if !is_free || self.is_mixed() || self.core.roughness(&self.core.unknowns).is_some() {
+            return;
+        }
+        let mut core = self.core.clone();
+        let draws: Vec<_> = self
+            .core
+            .unknowns
+            .iter()
+            .filter_map(|unknown| rules::centring::restate(&mut core, unknown))
+            .collect();
+        let takes_all = |block: &gaussian::Block<'g>| {
+            let mut effects = core
+                .unknowns
+                .iter()
+                .filter(|new| self.core.unknowns.iter().all(|old| old.region != new.region));
+            effects.all(|new| block.unknowns.iter().any(|member| member.id == new.id))
+        };
+        if !draws.is_empty()
+            && (gaussian::Block::largest(&core, &core.unknowns).is_some_and(|block| takes_all(&block))
+                || gaussian::laplace::effects(&core, &core.unknowns).is_ok_and(|block| takes_all(&block)))
+        {
+            self.core = core;
+            self.draws.extend(draws);
         }
     }
 

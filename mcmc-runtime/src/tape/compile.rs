@@ -132,7 +132,7 @@ impl<'g> Assembler<'_, 'g> {
 
     fn whole(&mut self, batch: &Batch<'g>) {
         if batch.rows > 0 && !batch.writes.is_empty() {
-            let stage = self.stage(batch, &padded(0..batch.rows), &[], &mut 0);
+            let stage = self.stage(batch, &padded(in_runs(self.store, batch).into_iter()), &[], &mut 0);
             self.program.splits.extend(Split::of(self.store, batch, self.program.steps.len(), stage.1[1]));
             self.step(stage, 0..batch.rows);
         }
@@ -195,6 +195,30 @@ impl<'g> Assembler<'_, 'g> {
         }
         self.program
     }
+}
+
+/// The rows of a batch. Those of a sum may come in any order, and if they share the slots that they
+/// touch, they are sorted by them: a run of one slot, or of neighbours, is read and added to at once.
+fn in_runs<'g>(store: &Store<'g>, batch: &Batch<'g>) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..batch.rows).collect();
+    if !batch.adds || batch.rows < 2 * BATCH {
+        return order;
+    }
+    let reads = store.reads(&batch.roots()).into_iter().map(|(region, read)| (true, region, read.arg(0)));
+    let places = batch.writes.iter().map(|write| (false, write.region, write.position)).chain(reads);
+    let mut keys: Vec<_> = places
+        .filter(|(.., position)| position.varies_by_row() && !position.is_random())
+        .map(|(is_read, region, position)| (is_read, store.slots(region).len(), position))
+        .collect();
+    keys.sort_unstable();
+    if keys.is_empty() || keys.iter().any(|&(_, slots, _)| 2 * slots > batch.rows) {
+        return order;
+    }
+    let first = keys[0].2;
+    let second = keys.iter().map(|key| key.2).find(|&other| other != first).unwrap_or(first);
+    let [first, second] = [first, second].map(|position| store.values(position));
+    order.sort_by_cached_key(|&row| (first.position(row) as u64) << 32 | second.position(row) as u64);
+    order
 }
 
 /// The rows, with the last repeated to fill its vector.

@@ -4,6 +4,7 @@
 //! update can condition on a stale value. They are drawn back only to be recorded.
 
 pub mod augment;
+pub mod centring;
 pub mod childless;
 pub mod conjugate;
 pub mod gaussian;
