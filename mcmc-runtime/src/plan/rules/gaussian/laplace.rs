@@ -42,10 +42,19 @@ pub fn effects<'g>(posterior: &Posterior<'_, 'g>, unknowns: &[Rc<Unknown<'g>>]) 
             );
             is_special && store.depends(node, &regions)
         };
+        // A product of two sets of effects has curved ridges, which no one normal follows.
+        let holds_effect = |node: Expr<'g>| {
+            store.reads(&[node]).iter().any(|(region, read)| read.varies_by_row() && regions.contains(region))
+        };
+        let is_product = |node: Expr<'g>| {
+            node.parts(Binary::Mul).is_some_and(|(a, b)| a != b && holds_effect(a) && holds_effect(b))
+        };
         let reads =
             store.reads(&[factor.density]).iter().filter(|(region, _)| regions.contains(region)).count();
         block.is_quadratic(posterior, factor.density)
-            || (factor.prior_of.is_none() && reads <= MOST_PER_ROW && !factor.density.any(lacks_curvature))
+            || (factor.prior_of.is_none()
+                && reads <= MOST_PER_ROW
+                && !factor.density.any(|node| lacks_curvature(node) || is_product(node)))
     };
     let block = Block::gather(posterior, unknowns, accepts)
         .ok_or("no unknown has a normal prior and enters a smooth likelihood directly")?;
