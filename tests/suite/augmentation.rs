@@ -169,15 +169,7 @@ fn censored_values_pass_geweke() {
     let step = |data: &Classes, point: &ClassesPoint, seed| {
         let seen = Intervals { y: data.y };
         let start = seen.sampler().init(Intervals::mu, point.mu).init(Intervals::tau, point.tau);
-        let fit = start
-            .update(Intervals::tau, Rule::Augment)
-            .quiet()
-            .seed(seed)
-            .chains(1)
-            .warmup(0)
-            .draws(4)
-            .run()
-            .unwrap();
+        let fit = crate::proof::few_sweeps(start.update(Intervals::tau, Rule::Augment), 0, seed);
         ClassesPoint { mu: fit.mu.as_slice()[3], tau: fit.tau.as_slice()[3] }
     };
     assert!(

@@ -86,6 +86,11 @@ pub fn geweke<M: Model>(
     (0..changes[0].len()).map(z).fold(0.0, f64::max)
 }
 
+/// A step for [`geweke`]: a few sweeps of one chain from its given start.
+pub fn few_sweeps<M: Model>(sampler: mcmc_model::Sampler<'_, M>, warmup: usize, seed: u64) -> Fit<M> {
+    sampler.quiet().seed(seed).chains(1).threads(1).warmup(warmup).draws(4).run().unwrap()
+}
+
 /// The points of one axis of a grid, with their log weights.
 pub type Axis = Vec<(f64, f64)>;
 
@@ -137,8 +142,8 @@ macro_rules! geweke {
     ($model:ident = $data:expr, |$sampler:ident| $settings:expr, warmup $warmup:expr $(, redraws $redraws:expr)?; $($name:ident $([$index:expr])*),*) => {{
         use crate::proof::{Last, Scalar};
         let step = |data: &$model, point: &<$model as Model>::Point, seed| {
-            let $sampler = data.sampler().quiet().seed(seed).chains(1).threads(1).warmup($warmup).draws(4)$(.init($model::$name, point.$name.clone()))*;
-            let (fit, mut point) = ($settings.run().unwrap(), point.clone());
+            let $sampler = data.sampler()$(.init($model::$name, point.$name.clone()))*;
+            let (fit, mut point) = (crate::proof::few_sweeps($settings, $warmup, seed), point.clone());
             $(point.$name = Last::last(&fit.$name);)*
             point
         };

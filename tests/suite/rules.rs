@@ -50,17 +50,11 @@ fn geweke_fails_a_sampler_of_a_slightly_wrong_posterior() {
     }
     let step = |&Line { x, y }: &Line, point: &LinePoint, seed| {
         let data = Wrong { x, y };
-        let fit = data
-            .sampler()
-            .init(Wrong::tau, point.tau)
-            .update(Wrong::tau, Gibbs)
-            .quiet()
-            .seed(seed)
-            .chains(1)
-            .warmup(0)
-            .draws(4)
-            .run()
-            .unwrap();
+        let fit = crate::proof::few_sweeps(
+            data.sampler().init(Wrong::tau, point.tau).update(Wrong::tau, Gibbs),
+            0,
+            seed,
+        );
         let [tau, a, b] = [&fit.tau, &fit.a, &fit.b].map(|draws| draws.as_slice()[3]);
         LinePoint { tau, a, b }
     };

@@ -6,7 +6,6 @@
 
 use super::ExactDraw;
 use crate::plan::posterior::{Factor, Holder, Posterior, PriorRows, Unknown};
-use crate::plan::report::Method;
 use crate::store::Batch;
 use mcmc_core::conjugacy::Space;
 use mcmc_core::expr::{Binary, Expr, Interval, Op, reachable_through};
@@ -99,11 +98,5 @@ pub fn restate<'g>(posterior: &mut Posterior<'_, 'g>, scores: &Rc<Unknown<'g>>) 
     posterior.unknowns.sort_by_key(|unknown| unknown.id);
     let each = store.positions(0..size);
     let batches = vec![Batch::set(size, old, each, store.read(new, each) / scale)];
-    Some(ExactDraw {
-        unknowns: Vec::new(),
-        method: Method::Gibbs,
-        reason: String::new(),
-        batches,
-        audit: None,
-    })
+    Some(ExactDraw::recovery(batches))
 }

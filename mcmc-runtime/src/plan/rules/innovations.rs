@@ -5,7 +5,6 @@
 
 use super::{ExactDraw, gaussian};
 use crate::plan::posterior::{Factor, OUTSIDE, Posterior, PriorRows, Unknown};
-use crate::plan::report::Method;
 use crate::store::{Batch, Formulas, Region, Store};
 use mcmc_core::conjugacy::{Series, Space, Statistic};
 use mcmc_core::expr::{Expr, Interval};
@@ -116,16 +115,7 @@ pub fn restate<'a, 'g>(
         .or_else(|| gaussian::laplace::effects(&restated, &restated.unknowns).ok().filter(is_whole))?;
     // The recurrence would magnify the rounding of the innovations, so the states are kept as they are.
     let batches = [inlined(store, &formulas, &recovery)?, direct].concat();
-    Some((
-        restated,
-        ExactDraw {
-            unknowns: Vec::new(),
-            method: Method::Gibbs,
-            reason: String::new(),
-            batches,
-            audit: None,
-        },
-    ))
+    Some((restated, ExactDraw::recovery(batches)))
 }
 
 fn inlined<'g>(store: &Store<'g>, formulas: &Formulas<'g>, batches: &[Batch<'g>]) -> Option<Vec<Batch<'g>>> {

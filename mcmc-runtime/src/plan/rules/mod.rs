@@ -53,3 +53,10 @@ pub struct ExactDraw<'g> {
     /// A derived region that holds only ones in a state where rounding has not spoilt the draw.
     pub audit: Option<Region>,
 }
+
+impl<'g> ExactDraw<'g> {
+    /// What undoes a change of variables. It draws nothing, so it is no step of the plan.
+    fn recovery(batches: Vec<Batch<'g>>) -> Self {
+        Self { unknowns: Vec::new(), method: Method::Gibbs, reason: String::new(), batches, audit: None }
+    }
+}

@@ -4,7 +4,7 @@
 //! the line at equal strides. A fixed place falls in a proposal with a chance in proportion to its
 //! length, so the draws follow π exactly: the stationary law is π, with a uniform share of the
 //! proposal left to go. This is a self-regenerative chain (Sahu and Zhigljavsky 2003) with systematic
-//! counts. It needs up to half as many proposals as Metropolis-Hastings, whose stays are geometric.
+//! counts. It needs as few as half as many proposals as Metropolis-Hastings, whose stays are geometric.
 //! Since proposals do not depend on the state, a whole batch is drawn and evaluated at once.
 //!
 //! The chain lingers where w is large. There it also takes random-walk steps that must keep w
