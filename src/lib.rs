@@ -6,6 +6,8 @@ pub use mcmc_runtime::*;
 /// Everything that a typical analysis needs.
 pub mod prelude {
     pub use mcmc_macros::model;
+    #[cfg(feature = "csv")]
+    pub use mcmc_runtime::Data;
     pub use mcmc_runtime::{Draws, Fit, Gibbs, Independence, Model, Nuts, RandomWalk, Rule, Slice};
 }
 

@@ -3,17 +3,29 @@
 //! Helper functions, plain `let`s, arrays as values and the spellings of families are gone. The
 //! types are generic over how an expression is held: as an [`Expr`], or as a number when encoded.
 
-use crate::expr::{Expr, Graph, Interval, Op, reachable};
+use crate::expr::{Expr, Graph, Interval, Op, Source, reachable};
 use serde::{Deserialize, Serialize};
 
 /// A whole model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Model<E> {
-    /// The names of the data fields, and then of the constants that the model borrows from Rust.
-    pub fields: Vec<String>,
+    /// The data fields, and then the constants that the model borrows from Rust.
+    pub fields: Vec<Field>,
     pub variables: Vec<Variable>,
     pub scopes: Vec<Scope<E>>,
     pub statements: Vec<Statement<E>>,
+}
+
+/// An array of data.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Field {
+    pub name: String,
+    /// The number of indices.
+    pub rank: usize,
+    pub kind: Kind,
+    pub bounds: Interval,
+    pub is_optional: bool,
+    pub is_constant: bool,
 }
 
 /// The type of a scalar.
@@ -47,6 +59,13 @@ pub struct Scope<E> {
     /// How the user wrote its head.
     pub text: String,
     pub control: Control<E>,
+}
+
+impl<E> Scope<E> {
+    /// Whether it is a `for` that the user wrote, and not a loop over the elements of a vector.
+    pub fn is_users_loop(&self) -> bool {
+        self.text.starts_with("for ") && matches!(self.control, Control::Loop { .. })
+    }
 }
 
 /// How often a block runs. It depends on data alone.
@@ -188,6 +207,19 @@ pub enum Fault {
 }
 
 impl<'g> Statement<Expr<'g>> {
+    /// The field of which it observes an element.
+    pub fn observed_field(&self) -> Option<usize> {
+        let Role::Evidence { observed } = self.role else { return None };
+        if let Op::Element(Source::Field(field)) = observed?.op() { Some(field as usize) } else { None }
+    }
+
+    /// Every expression that it holds directly.
+    pub fn roots(&self) -> Vec<Expr<'g>> {
+        let mut roots = Vec::new();
+        self.map(&mut |root| roots.push(root));
+        roots
+    }
+
     /// The log density: −∞ outside the support, and NaN outside an argument's domain.
     pub fn checked_density(&self) -> Expr<'g> {
         checked(self.density, self.checks.iter().map(|check| (check.holds, check.fault)))
@@ -210,6 +242,21 @@ impl<E> Model<E> {
         let mut path: Vec<usize> = std::iter::successors(scope, |&s| self.scopes[s].parent).collect();
         path.reverse();
         path
+    }
+
+    /// The statements that each of the user's has become, if it is part of the likelihood.
+    pub fn likelihoods(&self) -> Vec<std::ops::Range<usize>> {
+        let mut next = 0;
+        let runs = self.statements.chunk_by(|a, b| a.text == b.text).filter_map(|run| {
+            next += run.len();
+            run.iter().any(|s| matches!(s.role, Role::Evidence { .. })).then(|| next - run.len()..next)
+        });
+        runs.collect()
+    }
+
+    /// Whether any element of a variable has a prior.
+    pub fn is_unknown(&self, variable: usize) -> bool {
+        self.definitions(variable).any(|(_, statement)| matches!(statement.role, Role::Unknown { .. }))
     }
 
     /// The statements that define elements of a variable.
@@ -320,6 +367,12 @@ struct EncodedNode {
 }
 
 impl<'g> Model<Expr<'g>> {
+    /// The fields of the struct that are observed, in order.
+    pub fn observed_fields(&self) -> Vec<usize> {
+        let observed: Vec<_> = self.statements.iter().filter_map(Statement::observed_field).collect();
+        (0..self.fields.len()).filter(|k| observed.contains(k) && !self.fields[*k].is_constant).collect()
+    }
+
     /// Every expression that the model holds directly.
     pub fn roots(&self) -> Vec<Expr<'g>> {
         let mut roots = Vec::new();

@@ -1,6 +1,6 @@
 //! Why a run can fail.
 
-/// A reason that a model could not be fitted. Each message names the cause and the place.
+/// A reason that something could not be done. Each message names the cause and the place.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -28,7 +28,7 @@ pub enum Error {
         /// The values of its loop counters, as ", at i = 3".
         place: String,
     },
-    /// A setting of the sampler cannot be used.
+    /// A setting or a request cannot be met.
     #[error("{0}")]
     Setting(String),
     /// The model cannot be run forwards.
@@ -42,6 +42,22 @@ pub enum Error {
     /// A self-check found two computations that disagree.
     #[error("self-check failed: {0}")]
     Check(String),
+    /// A table or a saved fit is not what it should be.
+    #[error("{place}: {message}")]
+    File {
+        /// The file, with the line and the column where they are known.
+        place: String,
+        /// What is wrong, and what to do.
+        message: String,
+    },
+    /// A file could not be read.
+    #[error("could not read {}: {source}", path.display())]
+    Read {
+        /// The file.
+        path: std::path::PathBuf,
+        /// What the system reported.
+        source: std::io::Error,
+    },
     /// A file could not be written.
     #[error("could not write {}: {source}", path.display())]
     Write {
@@ -50,6 +66,25 @@ pub enum Error {
         /// What the system reported.
         source: std::io::Error,
     },
+}
+
+impl Error {
+    pub(crate) fn in_file(path: &std::path::Path, message: impl Into<String>) -> Self {
+        Self::File { place: path.display().to_string(), message: message.into() }
+    }
+
+    pub(crate) fn reading(path: &std::path::Path) -> impl Fn(std::io::Error) -> Self {
+        move |source| Self::Read { path: path.into(), source }
+    }
+
+    pub(crate) fn writing(path: &std::path::Path) -> impl Fn(std::io::Error) -> Self {
+        move |source| Self::Write { path: path.into(), source }
+    }
+}
+
+/// Refuses a request that cannot be met.
+pub fn refuse<T>(reason: impl Into<String>) -> Result<T> {
+    Err(Error::Setting(reason.into()))
 }
 
 /// The ways in which data can fail to fit a model.

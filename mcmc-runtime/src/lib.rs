@@ -6,26 +6,38 @@
 
 #![warn(missing_docs)]
 
+mod analysis;
 mod bind;
 mod call;
 mod data;
 mod error;
+mod files;
 mod fit;
 mod model;
 mod parallel;
 mod plan;
+#[cfg(feature = "report")]
+mod plot;
 mod run;
 mod simulate;
 mod store;
+#[cfg(feature = "csv")]
+mod table;
 mod tape;
 mod update;
 
+pub use analysis::{Calibration, Comparison, Elpd, Gradient, Predictor, Standing, compare};
 pub use call::{Cumulative, Distribution};
 pub use error::{Error, Problem};
-pub use fit::{Draws, Fit, Statistics, Summary, Warning};
-pub use model::{Conditional, Handle, Model};
+pub use files::Saved;
+pub use fit::{Draws, Fit, Fitted, Statistics, Summary, Warning};
+pub use model::{Conditional, Derived, Handle, Model};
 pub use plan::report::{Method, Plan, Step};
+#[cfg(feature = "report")]
+pub use plot::{Plots, Svg};
 pub use run::Sampler;
+#[cfg(feature = "csv")]
+pub use table::{Data, Labelled};
 pub use update::{Choice, Gibbs, Independence, Nuts, RandomWalk, Rule, Slice};
 
 /// The version of `rand` that [`Distribution::draw`] takes a generator of.
@@ -34,10 +46,13 @@ pub use rand;
 /// What generated code calls. It is not for use by hand, and changes with the macro.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{ArrayArgument, Function, Number, Value, draw, facts, ln_density, ln_tail, native};
+    pub use crate::call::{
+        ArrayArgument, Function, Number, Value, draw, facts, field, ln_density, ln_tail, native,
+    };
     pub use crate::data::rank::{has_rank_0, has_rank_1, has_rank_2, has_rank_3};
     pub use crate::data::{Array, Grow, Nested, Table, is_missing, range, widened};
     pub use crate::fit::Recording;
+    pub use crate::model::Definition;
     pub use crate::simulate::{Assign, Refusal, Source, define, require, search, stored};
     pub use mcmc_core::conjugacy::Kernel;
     pub use mcmc_core::expr::{Binary, Callee, Decomposition, Noise, Unary, select};

@@ -1,5 +1,6 @@
 //! What `model!` implements.
 
+use crate::analysis::{Gradient, Predictor};
 use crate::call::Function;
 use crate::data::Table;
 use crate::error::Error;
@@ -8,13 +9,16 @@ use crate::run::Sampler;
 use crate::simulate::{Refusal, Source};
 use mcmc_core::conjugacy::Kernel;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 /// A Bayesian model with its data. The `model!` macro implements this.
-pub trait Model: Sized {
+pub trait Model: Sized + Send + Sync + 'static {
     /// A value for each unknown.
     type Point;
     /// The draws of each recorded variable, by name.
     type Draws;
+    /// Draws of each observed field and each recorded variable, by name.
+    type Predictions;
 
     /// The log of the joint density of the data and these unknowns, with all its constants. It
     /// defines the posterior. It is −∞ where the model rules them out.
@@ -44,7 +48,8 @@ pub trait Model: Sized {
     /// If an argument is invalid, or a statement has nothing to draw from: an improper prior, a
     /// `factor`, or a censored or weighted observation.
     fn simulate(&self, seed: u64) -> Result<(Self::Point, Self), Error> {
-        let (values, data) = self.simulated(None, &Source::new(seed))?;
+        let mut data = rebuilt(&tables(self));
+        let values = self.simulate_into(&mut data, &Source::new(seed, &[], false))?;
         Ok((Self::point(&values), data))
     }
 
@@ -53,20 +58,56 @@ pub trait Model: Sized {
     /// # Errors
     /// The same, but that priors may be improper.
     fn simulate_data(&self, point: &Self::Point, seed: u64) -> Result<Self, Error> {
-        Ok(self.simulated(Some(point), &Source::new(seed))?.1)
+        let mut data = rebuilt(&tables(self));
+        self.simulate_into(&mut data, &Source::new(seed, &Self::point_tables(point), false))?;
+        Ok(data)
+    }
+
+    /// Begins the settings of draws from the prior, and of data given them.
+    fn prior_predictive(&self) -> Predictor<'_, Self> {
+        Predictor::new(self, None)
+    }
+
+    /// Compiles the log density with its gradient, to be called at many points.
+    ///
+    /// # Errors
+    /// If the model cannot have produced the data.
+    fn differentiate(&self) -> Result<Gradient<Self>, Error> {
+        Gradient::new(self)
+    }
+
+    /// Fills the fields from the columns of the same names. See [`Data`](crate::Data) for the rules,
+    /// and for anything more.
+    ///
+    /// # Errors
+    /// If the file cannot be read, lacks a column, or has a cell that does not suit its field.
+    #[cfg(feature = "csv")]
+    fn from_csv(path: impl AsRef<std::path::Path>) -> Result<crate::Labelled<Self>, Error> {
+        Self::from_data(&crate::Data::read(path)?)
+    }
+
+    /// The same, from a table that has been read and added to.
+    ///
+    /// # Errors
+    /// As for [`from_csv`](Self::from_csv).
+    #[cfg(feature = "csv")]
+    fn from_data(data: &crate::Data) -> Result<crate::Labelled<Self>, Error> {
+        crate::Labelled::new(data, None)
     }
 
     #[doc(hidden)]
-    fn simulated(&self, given: Option<&Self::Point>, source: &Source) -> Result<(Vec<Table>, Self), Refusal>;
+    const DEFINITION: Definition;
+
+    /// `data` is a copy of `self`. Returns a table for each variable.
+    #[doc(hidden)]
+    fn simulate_into(&self, data: &mut Self, source: &Source) -> Result<Vec<Table>, Refusal>;
 
     #[doc(hidden)]
-    const GRAPH: &'static [u8];
+    fn table(&self, field: usize) -> Option<Table>;
 
+    /// Fails with the number of a field whose type cannot hold its table.
     #[doc(hidden)]
-    const FUNCTIONS: &'static [Function];
-
-    #[doc(hidden)]
-    fn tables(&self) -> Vec<Table>;
+    fn from_tables(tables: &[Table]) -> Result<Self, usize>;
 
     #[doc(hidden)]
     fn coefficients(
@@ -80,23 +121,54 @@ pub trait Model: Sized {
     fn point(values: &[Table]) -> Self::Point;
 
     #[doc(hidden)]
+    fn point_tables(point: &Self::Point) -> Vec<Table>;
+
+    #[doc(hidden)]
     fn draws(recording: &Recording) -> Self::Draws;
+
+    #[doc(hidden)]
+    fn predictions(recording: &Recording) -> Self::Predictions;
+}
+
+/// A model without its data.
+#[derive(Clone, Copy)]
+pub struct Definition {
+    /// Its statements, as they were written.
+    pub text: &'static str,
+    /// The encoded [`mcmc_core::ir::Model`].
+    pub graph: &'static [u8],
+    /// What calls the user's own functions.
+    pub functions: &'static [Function],
 }
 
 /// A model and its data, without their type.
-pub(crate) struct Erased {
-    pub graph: &'static [u8],
-    pub functions: &'static [Function],
-    pub tables: Vec<Table>,
+#[derive(Clone)]
+pub struct Erased {
+    pub definition: Definition,
+    pub tables: Arc<[Table]>,
 }
 
 impl Erased {
     pub fn of<M: Model>(model: &M) -> Self {
-        Self { graph: M::GRAPH, functions: M::FUNCTIONS, tables: model.tables() }
+        Self { definition: M::DEFINITION, tables: tables(model).into() }
     }
 }
 
-/// Names an unknown of the model `M`, whose values are of type `T`. For an unknown `tau` of a
+/// A table for each field, and then for each constant.
+pub(crate) fn tables<M: Model>(model: &M) -> Vec<Table> {
+    (0..).map_while(|field| model.table(field)).collect()
+}
+
+/// A model from the tables that it gave.
+pub(crate) fn rebuilt<M: Model>(tables: &[Table]) -> M {
+    M::from_tables(tables).expect("each field can hold what came from it")
+}
+
+/// What stands for the type of a `pub let` in its [`Handle`].
+#[derive(Debug)]
+pub enum Derived {}
+
+/// Names an unknown or a `pub let` of the model `M`, whose values are of type `T`. For an unknown `tau` of a
 /// model `Rats`, it is `Rats::tau`.
 pub struct Handle<M, T> {
     number: usize,

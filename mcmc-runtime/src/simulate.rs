@@ -1,6 +1,6 @@
 //! What the generated simulation of a model calls.
 
-use crate::data::Grow;
+use crate::data::{Grow, Table};
 use crate::error::Error;
 use crate::tape::{Rng, noise};
 use mcmc_core::expr::Noise;
@@ -16,12 +16,18 @@ impl From<Refusal> for Error {
     }
 }
 
-/// The randomness of one simulation.
-pub struct Source(RefCell<Rng>);
+/// The randomness of one simulation, and the values that it holds.
+pub struct Source<'a> {
+    rng: RefCell<Rng>,
+    /// A table for each variable, or none. An element that is absent or NaN is drawn.
+    given: &'a [Table],
+    /// Whether those come from the posterior, which has taken in every likelihood term already.
+    pub is_posterior: bool,
+}
 
-impl Source {
-    pub(crate) fn new(seed: u64) -> Self {
-        Self(RefCell::new(Rng::seed_from_u64(seed)))
+impl<'a> Source<'a> {
+    pub(crate) fn new(seed: u64, given: &'a [Table], is_posterior: bool) -> Self {
+        Self { rng: RefCell::new(Rng::seed_from_u64(seed)), given, is_posterior }
     }
 
     /// One variate.
@@ -29,8 +35,14 @@ impl Source {
         noise::one(
             kind,
             std::array::from_fn(|k| args.get(k).copied().unwrap_or(0.0)),
-            &mut self.0.borrow_mut(),
+            &mut self.rng.borrow_mut(),
         )
+    }
+
+    /// Defines an element as it was given, if it was.
+    pub fn hold(&self, variable: usize, array: &mut impl Grow, index: &[f64]) -> bool {
+        let value = self.given.get(variable).and_then(|table| table.get(index));
+        value.is_some_and(|value| !value.is_nan() && define(array, index, value))
     }
 }
 

@@ -1,5 +1,5 @@
 //! Tests through the public interface. Each expected value comes from outside the sampler: a
-//! closed form, quadrature, enumeration, SciPy, mpmath or ArviZ.
+//! closed form, quadrature, enumeration, SciPy, mpmath, ArviZ or R.
 
 #![deny(warnings)]
 
@@ -7,19 +7,27 @@
 mod proof;
 
 mod augmentation;
+mod checkpoints;
 mod conjugacy;
 mod data_errors;
+mod exports;
 mod families;
 mod gaussian;
+mod judging;
 mod labels;
 mod language;
 mod multivariate;
 mod own_code;
 mod pairs;
 mod plans;
+#[cfg(feature = "report")]
+mod plots;
+mod predictions;
 mod results;
 mod rules;
 mod shapes;
 mod simulation;
 mod support;
+#[cfg(feature = "csv")]
+mod tables;
 mod updates;

@@ -45,6 +45,25 @@ pub fn assert_method<M: Model>(fit: &Fit<M>, name: &str, method: Method) {
     assert_eq!(fit.plan().step_for(name).map(|step| step.method), Some(method), "{}", fit.plan());
 }
 
+/// That something fails, with a message that has each of these parts.
+#[track_caller]
+pub fn assert_refused<T>(outcome: Result<T, mcmc_model::Error>, parts: &[&str]) {
+    let message = outcome.err().expect("it should have failed").to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{message:?} lacks some of {parts:?}");
+}
+
+#[track_caller]
+pub fn assert_same_draws<M: mcmc_model::Fitted>(a: &Fit<M>, b: &Fit<M>) {
+    let bits = |fit: &Fit<M>| {
+        let columns = fit.columns().into_iter().chain([("acceptance".into(), fit.acceptance())]);
+        columns
+            .map(|(name, draws)| (name, draws.as_slice().iter().map(|x| x.to_bits()).collect()))
+            .collect::<Vec<(_, Vec<_>)>>()
+    };
+    assert!(bits(a) == bits(b), "the draws differ, under\n{}", a.plan());
+    assert_eq!(a.plan(), b.plan());
+}
+
 /// The mean and the sd of values with these log weights.
 pub fn moments(weighted: impl IntoIterator<Item = (f64, f64)>) -> (f64, f64) {
     let weighted: Vec<(f64, f64)> = weighted.into_iter().collect();

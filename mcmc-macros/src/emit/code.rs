@@ -187,7 +187,7 @@ impl<'a, 'g> Code<'a, 'g> {
             };
             let body = match model.scopes[scope].control {
                 Control::Loop { counter, .. } => {
-                    self.turn(counter, model.scopes[scope].text.starts_with("for "), inside)
+                    self.turn(counter, model.scopes[scope].is_users_loop(), inside)
                 }
                 Control::When(_) => self.block(inside),
             };
@@ -346,7 +346,9 @@ impl<'a, 'g> Code<'a, 'g> {
             };
             let args: Vec<_> = call.args().into_iter().enumerate().map(argument).collect();
             let function = match callee {
-                Callee::User(number) => quote!(<Self as ::mcmc_model::Model>::FUNCTIONS[#number as usize]),
+                Callee::User(number) => {
+                    quote!(<Self as ::mcmc_model::Model>::DEFINITION.functions[#number as usize])
+                }
                 Callee::Matrix(into) => {
                     let into = variant(&into);
                     quote!(__rt::native(__rt::Callee::Matrix(__rt::Decomposition::#into)))

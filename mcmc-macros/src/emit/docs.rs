@@ -3,7 +3,6 @@
 use crate::conditionals::{Conditional, Derivation};
 use crate::lower::{Lowered, Origin};
 use crate::syntax::{Form, Source, Statement, text};
-use mcmc_core::ir::Role;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
@@ -30,13 +29,20 @@ pub fn of_variable(
 /// The same for the whole model, to follow the user's own words.
 pub fn of_model(source: &Source, lowered: &Lowered, derivations: &[Derivation]) -> String {
     let mut lines = ["", "# Statements", "", "```text"].map(String::from).to_vec();
-    list(&source.statements, "", &mut lines);
+    lines.extend(listing(source));
     lines.extend(["```", "", "# Unknowns", ""].map(String::from));
     lines.extend(derivations.iter().map(|(number, result)| {
         format!("- `{}`: {}", lowered.model.variables[*number].name, derived(result))
     }));
     // As in a doc comment, each line begins with a space.
     lines.iter().map(|line| format!(" {line}\n")).collect()
+}
+
+/// The statements, a line each.
+pub fn listing(source: &Source) -> Vec<String> {
+    let mut lines = Vec::new();
+    list(&source.statements, "", &mut lines);
+    lines
 }
 
 fn list(statements: &[Statement], indent: &str, lines: &mut Vec<String>) {
@@ -70,11 +76,11 @@ pub fn mentions(source: &Source, lowered: &Lowered, point_type: &Ident, draws_ty
             return Some(&data);
         }
         let number = lowered.variable_names.iter().position(|name| name == word)?;
-        let has_prior = lowered
-            .model
-            .definitions(number)
-            .any(|(_, statement)| matches!(statement.role, Role::Unknown { .. }));
-        if has_prior { Some(&point) } else { lowered.model.variables[number].is_recorded.then_some(&draws) }
+        if lowered.model.is_unknown(number) {
+            Some(&point)
+        } else {
+            lowered.model.variables[number].is_recorded.then_some(&draws)
+        }
     };
     let mentions =
         source.words.iter().filter_map(|word| owner(word).map(|owner| quote!(let _ = #owner.#word;)));

@@ -9,7 +9,7 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 
 pub fn functions(lowered: &Lowered) -> Vec<TokenStream> {
-    let draws = lowered.simulations.values().flatten().map(|&(_, draw)| draw);
+    let draws = lowered.simulations.values().filter_map(|simulation| Some(simulation.draw?.1));
     let nodes = reachable(&lowered.model.roots().into_iter().chain(draws).collect::<Vec<_>>());
     let one = |(number, function): (usize, &Function)| {
         let is_called = nodes.iter().any(|node| node.op() == Op::Call(Callee::User(number as u32)));

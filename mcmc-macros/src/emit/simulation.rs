@@ -1,25 +1,22 @@
 //! Writes the method that runs the model forwards, drawing each unknown and each datum in turn.
 
 use super::code::{Code, field, local, variable};
-use crate::lower::{Lowered, Origin};
+use crate::lower::Lowered;
 use mcmc_core::expr::{Op, Source};
 use mcmc_core::ir::{Fault, Role};
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 
-pub fn method(lowered: &Lowered, point_type: &Ident) -> TokenStream {
-    let (model, [data, point, source]) = (&lowered.model, ["data", "point", "source"].map(local));
-    let arrays = lowered.variable_names.iter().enumerate().map(|(number, name)| {
-        let (array, ty) = (variable(number), super::nested(model.variables[number].rank, quote!(f64)));
-        if model.definitions(number).any(|(_, s)| matches!(s.role, Role::Unknown { .. })) {
-            quote!(let #array: &mut #ty = &mut #point.map(|#point| __rt::widened(&#point.#name)).unwrap_or_default();)
-        } else {
-            quote!(let #array: &mut #ty = &mut ::core::default::Default::default();)
-        }
+pub fn method(lowered: &Lowered) -> TokenStream {
+    let (model, [data, source]) = (&lowered.model, ["data", "source"].map(local));
+    let arrays = model.variables.iter().enumerate().map(|(number, facts)| {
+        let (array, ty) = (variable(number), super::nested(facts.rank, quote!(f64)));
+        quote!(let #array: &mut #ty = &mut ::core::default::Default::default();)
     });
-    let copies = lowered.fields.iter().filter_map(|field| match &field.origin {
-        Origin::Struct(name) => Some(quote!(#name: ::core::clone::Clone::clone(&self.#name))),
-        Origin::Constant(_) => None,
+    let resets = model.observed_fields().into_iter().map(|number| {
+        let [copy, original] =
+            [quote!(#data), quote!(self)].map(|of| field(&lowered.fields[number].origin, &of));
+        quote!(::core::clone::Clone::clone_from(&mut #copy, &#original);)
     });
     let stored_before = std::cell::Cell::new(0);
     let body = Code::walk_on(lowered, quote!(#data), &|code, number| {
@@ -29,44 +26,47 @@ pub fn method(lowered: &Lowered, point_type: &Ident) -> TokenStream {
         if is_new && stored_before.replace(code.stored.len()) < code.stored.len() {
             code.forget();
         }
-        if let Role::Unknown { .. } = model.statements[number].role
-            && !lowered.gapped.iter().any(|statements| statements.contains(&number))
-        {
-            let lines = code.block(|code| statement(code, lowered, number));
-            code.line(quote!(if #point.is_none() { #lines }));
-        } else {
-            let line = statement(code, lowered, number);
-            code.line(line);
-        }
+        let line = match &model.statements[number].role {
+            Role::Unknown { variable: defined, index, .. }
+                if !lowered.gapped.iter().any(|statements| statements.contains(&number)) =>
+            {
+                let (array, index) = (variable(*defined), code.values(index));
+                let drawn = code.block(|code| statement(code, lowered, number));
+                quote!(if !#source.hold(#defined, #array, &[#(#index),*]) { #drawn })
+            }
+            _ => statement(code, lowered, number),
+        };
+        code.line(line);
     });
     let all = (0..model.variables.len()).map(variable);
     quote! {
         #[inline]
-        fn simulated(
+        fn simulate_into(
             &self,
-            #point: ::core::option::Option<&#point_type>,
+            #data: &mut Self,
             #source: &__rt::Source,
-        ) -> ::core::result::Result<(::std::vec::Vec<__rt::Table>, Self), __rt::Refusal> {
-            let mut #data = Self { #(#copies),* };
+        ) -> ::core::result::Result<::std::vec::Vec<__rt::Table>, __rt::Refusal> {
+            #(#resets)*
             #(#arrays)*
             #body
-            ::core::result::Result::Ok((::std::vec![#(__rt::Table::of(&*#all)),*], #data))
+            ::core::result::Result::Ok(::std::vec![#(__rt::Table::of(&*#all)),*])
         }
     }
 }
 
 fn statement<'g>(code: &mut Code<'_, 'g>, lowered: &Lowered<'g>, number: usize) -> TokenStream {
     let statement = &lowered.model.statements[number];
-    let (text, data) = (&statement.text, local("data"));
+    let (text, [data, source]) = (&statement.text, ["data", "source"].map(local));
     for check in statement.checks.iter().filter(|check| check.fault != Fault::Support) {
         let (holds, reason) = (code.value(check.holds), format!("{} {}", check.subject.0, check.complaint));
         code.line(quote!(__rt::require(#holds == 1.0, #text, #reason)?;));
     }
-    let (element, draw) = match lowered.simulations.get(&number) {
-        None => return TokenStream::new(),
-        Some(Err(reason)) => return quote!(__rt::require(false, #text, #reason)?;),
-        Some(&Ok(simulation)) => simulation,
-    };
+    let Some(simulation) = lowered.simulations.get(&number) else { return TokenStream::new() };
+    if let Some(reason) = simulation.obstacle {
+        let is_evidence = matches!(statement.role, Role::Evidence { .. });
+        code.line(quote!(__rt::require(#is_evidence && #source.is_posterior, #text, #reason)?;));
+    }
+    let Some((element, draw)) = simulation.draw else { return TokenStream::new() };
     let (index, draw) = (code.values(&element.args()), code.value(draw));
     let store = match element.op() {
         Op::Element(Source::Variable(number)) => {

@@ -59,6 +59,12 @@ impl Field {
         }
     }
 
+    pub fn facts(&self) -> mcmc_core::ir::Field {
+        let Self { rank, kind, bounds, is_optional, .. } = *self;
+        let is_constant = matches!(self.origin, Origin::Constant(_));
+        mcmc_core::ir::Field { name: self.name(), rank, kind, bounds, is_optional, is_constant }
+    }
+
     fn read_type(&mut self, ty: &Type) -> Option<()> {
         let last = match ty {
             Type::Group(group) => return self.read_type(&group.elem),

@@ -39,8 +39,20 @@ pub struct Lowered<'g> {
     pub gapped: Vec<std::ops::Range<usize>>,
 }
 
-/// The element that a statement is about and a draw of it, or why there is none.
-pub type Simulation<'g> = std::result::Result<(Expr<'g>, Expr<'g>), &'static str>;
+/// How to run a statement forwards.
+#[derive(Clone, Copy)]
+pub struct Simulation<'g> {
+    /// The element that it is about, and a draw of it.
+    pub draw: Option<(Expr<'g>, Expr<'g>)>,
+    /// Why that is not all that it says. A prediction from the posterior goes on regardless.
+    pub obstacle: Option<&'static str>,
+}
+
+impl Simulation<'_> {
+    fn impossible(reason: &'static str) -> Self {
+        Self { draw: None, obstacle: Some(reason) }
+    }
+}
 
 /// A scalar or an array of scalars.
 #[derive(Clone, Copy)]
@@ -163,7 +175,7 @@ impl<'g, 's> Lowering<'g, 's> {
             errors,
         };
         pass.block(&source.statements);
-        pass.model.fields = pass.fields.iter().map(Field::name).collect();
+        pass.model.fields = pass.fields.iter().map(Field::facts).collect();
         // A statement that failed may have been the one to read a field, if only by a misspelt name.
         let is_clean = pass.errors.is_empty();
         let may_be_meant =

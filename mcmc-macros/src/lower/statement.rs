@@ -1,7 +1,7 @@
 //! Lowers blocks, loops, conditions and `let`s.
 
 use super::names::Binding;
-use super::{Lowering, Value, fail, plain};
+use super::{Lowering, Simulation, Value, fail, plain};
 use crate::syntax::{self, Form, Target};
 use mcmc_core::expr::Expr;
 use mcmc_core::ir::{Check, Control, Role, Scope, Statement};
@@ -36,7 +36,7 @@ impl<'g, 's> Lowering<'g, 's> {
             }
             Form::Factor(term) => {
                 let density = self.scalar(term)?.expr;
-                self.simulate_next(Err("a `factor` has no distribution to draw from"));
+                self.simulate_next(Simulation::impossible("a `factor` has no distribution to draw from"));
                 self.push(Role::Evidence { observed: None }, density, Vec::new());
                 Ok(())
             }
@@ -126,7 +126,7 @@ impl<'g, 's> Lowering<'g, 's> {
     }
 
     /// Says how to simulate the statement that is pushed next.
-    pub(super) fn simulate_next(&mut self, simulation: super::Simulation<'g>) {
+    pub(super) fn simulate_next(&mut self, simulation: Simulation<'g>) {
         self.simulations.insert(self.model.statements.len(), simulation);
     }
 

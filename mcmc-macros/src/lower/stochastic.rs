@@ -2,7 +2,7 @@
 
 use super::expression::{bare, indexed};
 use super::law::{Distribution, Term};
-use super::{Lowering, Origin, fail};
+use super::{Lowering, Origin, Simulation, fail};
 use crate::syntax::{Target, text};
 use mcmc_core::expr::{Expr, Interval, Op, Source};
 use mcmc_core::family::Form;
@@ -177,14 +177,15 @@ impl<'g, 's> Lowering<'g, 's> {
                         d.weighed(member.term(d, x, &text(node), !d.family.law.is_periodic))
                     };
                     let (density, checks) = combined(cases, term);
-                    let simulation = match is_field {
-                        _ if cases.iter().any(|(_, d)| d.weight.is_some()) => {
-                            Err("a weighted likelihood has no distribution to draw from")
-                        }
-                        false => Err("a constant cannot be given a new value"),
-                        true => this.simulation(x, cases, member),
-                    };
-                    this.simulate_next(simulation);
+                    let is_weighted = cases.iter().any(|(_, d)| d.weight.is_some());
+                    this.simulate_next(match simulation(x, cases, member) {
+                        _ if !is_field => Simulation::impossible("a constant cannot be given a new value"),
+                        plain if is_weighted => Simulation {
+                            obstacle: Some("a weighted likelihood has no distribution to draw from"),
+                            ..plain
+                        },
+                        plain => plain,
+                    });
                     this.push(Role::Evidence { observed: Some(x) }, density, checks);
                 };
                 let (Origin::Struct(name), true) = (&data.origin, data.is_optional) else {
@@ -210,16 +211,11 @@ impl<'g, 's> Lowering<'g, 's> {
                 }
                 let zero = self.graph.constant(0.0);
                 let (density, checks) = combined(cases, |d| d.weighed(d.within(region, &text(node), zero)));
-                self.simulate_next(Err("a censored value has no field to be drawn into"));
+                self.simulate_next(Simulation::impossible("a censored value has no field to be drawn into"));
                 self.push(Role::Evidence { observed: None }, density, checks);
                 Ok(())
             }
         }
-    }
-
-    fn simulation(&self, x: Expr<'g>, cases: &Cases<'g>, member: Member<'g>) -> super::Simulation<'g> {
-        let draw = member.simulated.or_else(|| drawn(cases));
-        Ok((x, draw.ok_or("an improper prior has no draws")?))
     }
 
     fn unknown(
@@ -284,7 +280,7 @@ impl<'g, 's> Lowering<'g, 's> {
             component: member.component,
             is_discrete: first.is_users().then(|| first.step(self.graph)),
         };
-        self.simulate_next(self.simulation(x, cases, member));
+        self.simulate_next(simulation(x, cases, member));
         self.push(Role::Unknown { variable, index: index.to_vec(), prior }, density, checks);
         Ok(())
     }
@@ -297,6 +293,13 @@ impl<'g> Member<'g> {
             of.support_check(is_first.or(floor.less_or_equal(x)), (name.into(), x))
         }));
         (self.density.unwrap_or(density), checks)
+    }
+}
+
+fn simulation<'g>(x: Expr<'g>, cases: &Cases<'g>, member: Member<'g>) -> Simulation<'g> {
+    match member.simulated.or_else(|| drawn(cases)) {
+        Some(draw) => Simulation { draw: Some((x, draw)), obstacle: None },
+        None => Simulation::impossible("an improper prior has no draws"),
     }
 }
 

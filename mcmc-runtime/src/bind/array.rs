@@ -13,7 +13,7 @@ impl<'p, 'g> Pass<'p, 'g> {
         let model = self.binder.model;
         Ok(match source {
             Source::Field(number) => {
-                (&model.fields[number as usize], &self.binder.tables[number as usize].shape)
+                (&model.fields[number as usize].name, &self.binder.tables[number as usize].shape)
             }
             Source::Variable(number) => {
                 (&model.variables[number as usize].name, &self.binder.layout(number as usize)?.shape)
@@ -90,7 +90,7 @@ impl<'p, 'g> Pass<'p, 'g> {
         let (value, bounds) = (self.binder.store.values(position).at(row), position.bounds());
         let mut scopes = self.binder.model.scopes.iter();
         if let Some(scope) = scopes.find(|scope| matches!(scope.control, Control::Loop { counter, .. } if written.op() == Op::Counter(counter))) {
-            let reacher = if scope.text.starts_with("for ") { format!("`{}`", scope.text) } else { "the distribution".into() };
+            let reacher = if scope.is_users_loop() { format!("`{}`", scope.text) } else { "the distribution".into() };
             return self.fail(Problem::Length, format!("{array} has length {length}, but {reacher} reaches index {value}"));
         }
         let is_counter = matches!(written.op(), Op::Counter(_));
@@ -211,12 +211,10 @@ impl<'p, 'g> Pass<'p, 'g> {
             Source::Field(field) => field as usize,
             Source::Variable(variable) => return self.variable(variable as usize, position),
         };
-        let (table, name) = (&self.binder.tables[field], &self.binder.model.fields[field]);
+        let (table, facts) = (&self.binder.tables[field], &self.binder.model.fields[field]);
         let value = self.gather(position, table.values.len(), |k| table.values[k]);
         // Only Rust's own constants, such as `f64::INFINITY`, may be infinite.
-        let is_constant =
-            name.contains("::") || !name.chars().any(char::is_lowercase) && table.shape.rank() == 0;
-        if value.bounds().is_finite() || (is_constant && !value.bounds().may_fail) {
+        if value.bounds().is_finite() || (facts.is_constant && !value.bounds().may_fail) {
             return Ok(value);
         }
         let bad = if position.is_random() {
@@ -226,7 +224,7 @@ impl<'p, 'g> Pass<'p, 'g> {
             store.values(value).find(|x| !x.is_finite()).map(|row| store.values(position).position(row))
         };
         let Some(bad) = bad else { return Ok(value) };
-        let name = element_name(name, &table.shape.index(table.shape.rank(), bad));
+        let name = element_name(&facts.name, &table.shape.index(table.shape.rank(), bad));
         let hint =
             if table.values[bad].is_nan() { "; a value that may be missing is an `Option`" } else { "" };
         self.fail(Problem::NotFinite, format!("{name} = {} is not a finite number{hint}", table.values[bad]))

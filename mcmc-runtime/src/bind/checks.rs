@@ -61,7 +61,7 @@ impl Binder<'_, '_> {
                 && let Some(row) =
                     (0..shape.count(depth)).find(|&row| shape.children(depth, row).len() as f64 > reach.end)
             {
-                let name = element_name(&self.model.fields[field as usize], &shape.index(depth, row));
+                let name = element_name(&self.model.fields[field as usize].name, &shape.index(depth, row));
                 let message = format!(
                     "{name} has length {}, but the loops that index it end at {}",
                     shape.children(depth, row).len(),
@@ -187,7 +187,10 @@ impl<'g> Pass<'_, 'g> {
         let index = table.shape.index(table.shape.rank(), positions.position(row));
         self.fail(
             Problem::Duplicate,
-            format!("{} is observed twice", element_name(&self.binder.model.fields[field as usize], &index)),
+            format!(
+                "{} is observed twice",
+                element_name(&self.binder.model.fields[field as usize].name, &index)
+            ),
         )
     }
 

@@ -75,7 +75,7 @@ impl<'g> Binder<'_, 'g> {
                 Control::Loop { counter, from, to } => {
                     let ends =
                         [self.integers(&scope.text, outer, from)?, self.integers(&scope.text, outer, to)?];
-                    if outer.rows > 0 && scope.text.starts_with("for ") {
+                    if outer.rows > 0 && scope.is_users_loop() {
                         self.usage.borrow_mut().note_loop(counter, number, &ends[1]);
                     }
                     Ok(outer.expand(self.store, counter, &ends, &scope.text)?.0)

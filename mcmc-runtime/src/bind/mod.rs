@@ -11,8 +11,10 @@ mod expression;
 mod fold;
 mod frame;
 mod layout;
+mod observations;
 
 pub use layout::Layout;
+pub use observations::Observations;
 
 use crate::data::{Table, element_name};
 use crate::error::{Error, Problem, Result};
@@ -91,12 +93,12 @@ fn refusal(problem: Problem, message: impl Into<String>, statement: &str) -> Err
 }
 
 impl<'g> Bound<'g> {
-    pub fn new(graph: &'g Graph, Erased { graph: encoded, functions, tables }: &Erased) -> Result<Self> {
-        let (model, store) = (Model::decode(encoded, graph), Store::new(graph));
+    pub fn new(graph: &'g Graph, Erased { definition, tables }: &Erased) -> Result<Self> {
+        let (model, store) = (Model::decode(definition.graph, graph), Store::new(graph));
         let binder = Binder {
             model: &model,
             tables,
-            functions,
+            functions: definition.functions,
             calls: RefCell::default(),
             store: &store,
             frames: Lazy::several(model.scopes.len()),

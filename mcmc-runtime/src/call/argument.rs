@@ -1,7 +1,7 @@
 //! Turns the runtime's numbers and arrays into the types that a user's function asks for.
 
 use super::Value;
-use crate::data::{Array, Table};
+use crate::data::{Array, Table, is_missing};
 
 /// Something that can be read from a row of a table, if it has the right shape and values.
 pub trait FromRow: Sized + Send + Sync + 'static {
@@ -24,22 +24,34 @@ macro_rules! numbers {
         impl Number for $number {
             #[inline]
             fn exactly($x: f64) -> Option<Self> {
-                $convert
+                $convert.filter(|_| !$x.is_nan())
             }
         }
 
         impl FromRow for $number {
             fn read(table: &Table, depth: usize, row: usize) -> Option<Self> {
-                (depth == table.shape.rank()).then(|| Self::exactly(table.values[row]))?
+                let $x = (depth == table.shape.rank()).then(|| table.values[row])?;
+                $convert
             }
         }
     )*)*};
 }
 
 numbers! {
-    f64 f32 = |x| (!x.is_nan()).then_some(x as Self);
+    f64 f32 = |x| Some(x as Self);
     usize u64 u32 u16 u8 isize i64 i32 i16 i8 = |x| (x as Self as f64 == x).then_some(x as Self);
     bool = |x| (x == 0.0 || x == 1.0).then_some(x == 1.0);
+}
+
+impl<T: Number> FromRow for Option<T> {
+    fn read(table: &Table, depth: usize, row: usize) -> Option<Self> {
+        if is_missing(*table.values.get(row)?) { Some(None) } else { T::read(table, depth, row).map(Some) }
+    }
+}
+
+/// A field of the user's struct from its table, or else its number.
+pub fn field<T: FromRow>(tables: &[Table], number: usize) -> Result<T, usize> {
+    tables.get(number).and_then(|table| T::read(table, 0, 0)).ok_or(number)
 }
 
 impl<T: FromRow> FromRow for Vec<T> {
@@ -66,7 +78,7 @@ pub trait ArrayArgument<'a>: Sized {
 }
 
 fn owned<T: FromRow>(value: &Value) -> Option<T> {
-    T::read(value.table()?, 0, 0)
+    T::read(value.table().filter(|table| !table.values.iter().any(|x| x.is_nan()))?, 0, 0)
 }
 
 fn borrowed<T: FromRow>(value: &Value) -> Option<&T> {

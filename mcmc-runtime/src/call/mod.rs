@@ -7,7 +7,7 @@ pub mod linear;
 mod native;
 mod site;
 
-pub use argument::{ArrayArgument, Number};
+pub use argument::{ArrayArgument, Number, field};
 pub use distribution::{Cumulative, Distribution, draw, facts, ln_density, ln_tail};
 pub use native::native;
 pub use site::{Argument, Memo, Site};
@@ -73,9 +73,6 @@ impl From<Table> for Value {
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
-        match (self.table(), other.table()) {
-            (Some(a), Some(b)) => a.shape == b.shape && a.values == b.values,
-            _ => false,
-        }
+        self.table().is_some() && self.table() == other.table()
     }
 }

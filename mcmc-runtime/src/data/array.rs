@@ -4,7 +4,7 @@ use super::{Shape, Table};
 use num_traits::AsPrimitive;
 
 /// Stands for `None`. No arithmetic produces this NaN, so it cannot be mistaken for a bad value.
-const MISSING: f64 = f64::from_bits(0x7ff8_0000_0000_07a2);
+pub const MISSING: f64 = f64::from_bits(0x7ff8_0000_0000_07a2);
 
 /// Whether a value was read from a `None`.
 pub fn is_missing(value: f64) -> bool {

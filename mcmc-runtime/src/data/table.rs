@@ -1,10 +1,12 @@
 //! Arrays of any depth, possibly ragged, stored flat.
 
 use super::Array;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// The nesting of an array. The rows at each depth are numbered in order, and so are the elements.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shape {
     /// For each depth, where each row's children start, and then where the last one's end.
     starts: Vec<Vec<usize>>,
@@ -30,6 +32,13 @@ impl Shape {
 
     pub(crate) fn starts(&self, depth: usize) -> &[usize] {
         &self.starts[depth]
+    }
+
+    /// The length of the longest row at each depth.
+    pub(crate) fn extents(&self) -> Vec<usize> {
+        let longest =
+            |starts: &Vec<usize>| starts.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap_or(0);
+        self.starts.iter().map(longest).collect()
     }
 
     /// Adds a row of this length at a depth.
@@ -72,13 +81,45 @@ pub fn element_name(name: &str, index: &[impl std::fmt::Display]) -> String {
 }
 
 /// An array of numbers.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Table {
     pub(crate) shape: Shape,
     pub(crate) values: Vec<f64>,
 }
 
+/// Bit for bit, so that missing values are equal.
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        self.shape == other.shape
+            && self.values.iter().map(|x| x.to_bits()).eq(other.values.iter().map(|x| x.to_bits()))
+    }
+}
+
 impl Table {
+    /// Whether it has each element of another, at the same index.
+    pub(crate) fn begins_with(&self, other: &Self) -> bool {
+        let is_shared = |(position, value): (usize, &f64)| {
+            let index: Vec<f64> =
+                other.shape.index(other.shape.rank(), position).iter().map(|&k| k as f64).collect();
+            self.get(&index).map(f64::to_bits) == Some(value.to_bits())
+        };
+        self == other || other.values.iter().enumerate().all(is_shared)
+    }
+
+    /// Its values in the places of another shape, with NaN where it has none.
+    pub(crate) fn in_shape(&self, shape: &Shape) -> Cow<'_, [f64]> {
+        let value = |position| {
+            let index: Vec<f64> = shape.index(shape.rank(), position).iter().map(|&k| k as f64).collect();
+            self.get(&index).unwrap_or(f64::NAN)
+        };
+        if self.shape == *shape { self.values[..].into() } else { (0..shape.elements()).map(value).collect() }
+    }
+
+    /// The element at a full index, if there is one.
+    pub(crate) fn get(&self, index: &[f64]) -> Option<f64> {
+        (index.len() == self.shape.rank()).then(|| self.values.get(self.shape.find(index)?).copied())?
+    }
+
     /// A flat copy of an array.
     pub fn of<A: Array + ?Sized>(array: &A) -> Self {
         let mut table = Self::default();

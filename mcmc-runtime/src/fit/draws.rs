@@ -1,17 +1,23 @@
 //! The draws of one number.
 
 use super::diagnostics::{self, Ranker, effective_size, halves, quantile, r_hat};
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+const QUANTILES: [f64; 3] = [0.05, 0.5, 0.95];
+
 /// The posterior draws of one scalar, from all chains. An integer or a `bool` is held as an `f64`.
 ///
-/// An element that no statement defines has no draws.
+/// An element that no statement defines has no draws. Where the dimension varies, a draw that lacks
+/// the element holds NaN, and the statistics are those of the other draws.
 #[derive(Clone)]
 pub struct Draws {
     pub(super) all: Arc<Vec<f64>>,
     pub(super) range: Range<usize>,
     pub(super) chains: usize,
+    /// Whether NaN stands for a draw that lacks this scalar.
+    pub(super) has_gaps: bool,
 }
 
 /// What the summary shows of one scalar. A diagnostic is `None` where it is undefined: when the
@@ -46,7 +52,7 @@ impl Draws {
             "{} values do not make {chains} equal chains",
             values.len()
         );
-        Self { range: 0..values.len(), all: Arc::new(values), chains }
+        Self { range: 0..values.len(), all: Arc::new(values), chains, has_gaps: false }
     }
 
     /// All the draws, chain after chain.
@@ -60,23 +66,78 @@ impl Draws {
     }
 
     /// The draws of a function of this scalar.
-    pub fn map(&self, function: impl FnMut(f64) -> f64) -> Self {
-        Self::from_chains(self.as_slice().iter().copied().map(function).collect(), self.chains)
+    pub fn map(&self, mut function: impl FnMut(f64) -> f64) -> Self {
+        Self::combine([self], |[x]| function(x))
+    }
+
+    /// The draws of a function of several scalars, as in `Draws::combine([&fit.a, &fit.b], |[a, b]| a / b)`.
+    ///
+    /// # Panics
+    /// If there are none, or they have unequal numbers of draws.
+    pub fn combine<const N: usize>(scalars: [&Self; N], mut function: impl FnMut([f64; N]) -> f64) -> Self {
+        let (slices, has_gaps) = (scalars.map(Self::as_slice), scalars.iter().any(|draws| draws.has_gaps));
+        assert!(slices.iter().all(|slice| slice.len() == slices[0].len()), "the numbers of draws differ");
+        let value = |k: usize| match slices.map(|slice| slice[k]) {
+            values if has_gaps && values.iter().any(|value| value.is_nan()) => f64::NAN,
+            values => function(values),
+        };
+        Self { has_gaps, ..Self::from_chains((0..slices[0].len()).map(value).collect(), scalars[0].chains) }
+    }
+
+    /// These draws where another scalar has a value, as in `fit.mu[0].given(&fit.k, 2)`. The rest are NaN,
+    /// and the statistics leave them out.
+    pub fn given(&self, other: &Self, value: impl Into<f64>) -> Self {
+        let value = value.into();
+        if self.range.is_empty() {
+            return self.clone();
+        }
+        Self {
+            has_gaps: true,
+            ..Self::combine([self, other], |[x, y]| if y == value { x } else { f64::NAN })
+        }
+    }
+
+    /// The draws that have this scalar.
+    pub(crate) fn present(&self) -> Cow<'_, [f64]> {
+        match self.has_gaps {
+            true => self.as_slice().iter().copied().filter(|value| !value.is_nan()).collect(),
+            false => self.as_slice().into(),
+        }
     }
 
     /// The posterior mean.
     pub fn mean(&self) -> f64 {
-        diagnostics::mean(self.as_slice())
+        diagnostics::mean(&self.present())
     }
 
     /// The posterior standard deviation.
     pub fn sd(&self) -> f64 {
-        if self.range.is_empty() { f64::NAN } else { diagnostics::variance(self.as_slice()).sqrt() }
+        let values = self.present();
+        if values.is_empty() { f64::NAN } else { diagnostics::variance(&values).sqrt() }
     }
 
     /// The value that this share of the draws lies below. It is NaN for a share outside 0 to 1.
     pub fn quantile(&self, probability: f64) -> f64 {
-        quantile(&diagnostics::sorted(self.as_slice()), probability)
+        quantile(&diagnostics::sorted(&self.present()), probability)
+    }
+
+    /// The highest-density interval: the shortest that holds this share of the draws. It is NaN for a
+    /// share outside 0 to 1.
+    pub fn hdi(&self, probability: f64) -> (f64, f64) {
+        let sorted = diagnostics::sorted(&self.present());
+        let span = ((probability * sorted.len() as f64) as usize).min(sorted.len().saturating_sub(1));
+        let intervals = sorted.iter().zip(&sorted[span..]).filter(|_| (0.0..=1.0).contains(&probability));
+        let shortest = intervals.min_by(|a, b| (a.1 - a.0).total_cmp(&(b.1 - b.0)));
+        shortest.map_or((f64::NAN, f64::NAN), |(&low, &high)| (low, high))
+    }
+
+    /// Each value that a discrete scalar took, ascending, with its share of the draws.
+    pub fn probabilities(&self) -> Vec<(f64, f64)> {
+        let sorted = diagnostics::sorted(&self.present());
+        sorted
+            .chunk_by(|a, b| a == b)
+            .map(|same| (same[0], same.len() as f64 / sorted.len() as f64))
+            .collect()
     }
 
     /// The moments, the quantiles and the convergence diagnostics.
@@ -84,7 +145,24 @@ impl Draws {
         self.statistics_with(&mut Ranker::new())
     }
 
+    /// With gaps, the diagnostics are of as many draws from each chain as the sparsest has.
+    fn statistics_with_gaps(&self, ranker: &mut Ranker) -> Statistics {
+        let present =
+            |chain: &'_ [f64]| chain.iter().copied().filter(|value| !value.is_nan()).collect::<Vec<_>>();
+        let chains: Vec<_> = self.chains().map(present).collect();
+        let least = chains.iter().map(Vec::len).min().unwrap_or(0);
+        let even = Self::from_chains(
+            chains.iter().flat_map(|chain| &chain[..least]).copied().collect(),
+            self.chains,
+        );
+        let quantiles = QUANTILES.map(|probability| self.quantile(probability));
+        Statistics { mean: self.mean(), sd: self.sd(), quantiles, ..even.statistics_with(ranker) }
+    }
+
     pub(super) fn statistics_with(&self, ranker: &mut Ranker) -> Statistics {
+        if self.has_gaps {
+            return self.statistics_with_gaps(ranker);
+        }
         let (split, chains) = (halves(self.as_slice(), self.chains), 2 * self.chains);
         let is_finite = self.as_slice().iter().all(|value| value.is_finite());
         let order = if is_finite { diagnostics::order(&split) } else { Vec::new() };
@@ -92,7 +170,7 @@ impl Draws {
             true => order.iter().map(|pair| pair.0).collect(),
             false => diagnostics::sorted(self.as_slice()),
         };
-        let quantiles = [0.05, 0.5, 0.95].map(|probability| quantile(&sorted, probability));
+        let quantiles = QUANTILES.map(|probability| quantile(&sorted, probability));
         let (mean, sd) = (self.mean(), self.sd());
         if !is_finite {
             return Statistics {

@@ -2,65 +2,72 @@
 
 pub mod diagnostics;
 mod draws;
+mod layout;
 mod recording;
-mod stan_csv;
+mod results;
 mod summary;
+#[cfg(feature = "ndarray")]
+mod views;
+mod warning;
 
 pub use draws::{Draws, Statistics};
-pub use recording::Recording;
-pub use summary::{Summary, Warning};
+pub use layout::{Layout, Variable};
+pub use recording::{Column, Recording};
+pub use results::{Header, Record, Report, Results};
+pub use summary::{Summary, aligned};
+pub use warning::{Warning, list};
 
-use crate::error::Result;
-use crate::model::Model;
+use crate::model::{Definition, Model};
 use crate::plan::report::Plan;
-use crate::update::Transition;
 use std::fmt;
-use std::path::Path;
-use std::sync::OnceLock;
+
+/// What a [`Fit`] can be of.
+pub trait Fitted {
+    /// What the fit dereferences to.
+    type Variables;
+
+    #[doc(hidden)]
+    const MODEL: Option<Definition>;
+
+    #[doc(hidden)]
+    fn variables(recording: &Recording) -> Self::Variables;
+
+    /// Some posterior predictive draws from each chain, if it is a model.
+    #[doc(hidden)]
+    fn replicates(_results: &Results, _draws: usize) -> crate::error::Result<Recording> {
+        crate::error::refuse("a log density has no data to predict")
+    }
+}
+
+impl<M: Model> Fitted for M {
+    type Variables = M::Draws;
+
+    const MODEL: Option<Definition> = Some(M::DEFINITION);
+
+    fn variables(recording: &Recording) -> M::Draws {
+        M::draws(recording)
+    }
+
+    fn replicates(results: &Results, draws: usize) -> crate::error::Result<Recording> {
+        crate::Predictor::new(&crate::model::rebuilt::<M>(&results.header.data), Some(results))
+            .draws(draws)
+            .recording()
+    }
+}
 
 /// The posterior of a model. Each recorded variable is a field of it, as in `fit.theta[2].mean()`,
 /// and it prints as its [`Summary`].
-pub struct Fit<M: Model> {
-    variables: M::Draws,
-    results: Results,
+pub struct Fit<M: Fitted> {
+    variables: M::Variables,
+    pub(crate) results: Results,
 }
 
-/// The part of a fit that does not depend on the model's type.
-pub struct Results {
-    recording: Recording,
-    transitions: Vec<Vec<Transition>>,
-    plan: Plan,
-    /// The statements in which invalid values were met.
-    faults: Vec<String>,
-    seed: u64,
-    /// For computing the summary.
-    threads: usize,
-    summary: OnceLock<Summary>,
-}
-
-impl Results {
-    pub fn new(
-        recording: Recording,
-        transitions: Vec<Vec<Transition>>,
-        plan: Plan,
-        faults: Vec<String>,
-        seed: u64,
-        threads: usize,
-    ) -> Self {
-        Self { recording, transitions, plan, faults, seed, threads, summary: OnceLock::new() }
-    }
-
-    pub fn summary(&self) -> &Summary {
-        self.summary.get_or_init(|| Summary::of(self))
-    }
-}
-
-impl<M: Model> Fit<M> {
+impl<M: Fitted> Fit<M> {
     pub(crate) fn new(results: Results) -> Self {
-        Self { variables: M::draws(&results.recording), results }
+        Self { variables: M::variables(&results.recording), results }
     }
 
-    /// Which update moved each unknown, and why.
+    /// Which update moved each unknown, why, and how often it accepted.
     pub fn plan(&self) -> &Plan {
         &self.results.plan
     }
@@ -77,40 +84,45 @@ impl<M: Model> Fit<M> {
 
     /// The seed that gives these draws again.
     pub fn seed(&self) -> u64 {
-        self.results.seed
+        self.results.header.seed
     }
 
-    /// Writes `chain-1.csv` and so on into a folder, which it makes if need be. Columns have Stan's
-    /// names, such as `theta.3` for `theta[2]`, and every number reads back exactly.
-    ///
-    /// # Errors
-    /// If the folder or a file cannot be written.
-    pub fn write_stan_csv(&self, folder: impl AsRef<Path>) -> Result<()> {
-        self.results.write_stan_csv(folder.as_ref())
+    /// The name and the draws of each recorded scalar, in the order of the summary.
+    pub fn columns(&self) -> Vec<(String, Draws)> {
+        self.results.recording.columns().map(|column| (column.name(), column.draws)).collect()
+    }
+
+    /// For each draw, the mean acceptance of the updates that led to it.
+    pub fn acceptance(&self) -> Draws {
+        self.results.recording.acceptance()
+    }
+
+    /// For each draw, 1 if NUTS diverged on the way to it, and otherwise 0.
+    pub fn divergences(&self) -> Draws {
+        self.results.recording.divergences()
     }
 }
 
-impl<M: Model> std::ops::Deref for Fit<M> {
-    type Target = M::Draws;
+impl<M: Fitted> std::ops::Deref for Fit<M> {
+    type Target = M::Variables;
 
-    fn deref(&self) -> &M::Draws {
+    fn deref(&self) -> &M::Variables {
         &self.variables
     }
 }
 
-impl<M: Model> fmt::Display for Fit<M> {
+impl<M: Fitted> fmt::Display for Fit<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.summary().fmt(f)
     }
 }
 
-impl<M: Model> fmt::Debug for Fit<M> {
+impl<M: Fitted> fmt::Debug for Fit<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Results { recording, seed, .. } = &self.results;
         f.debug_struct("Fit")
-            .field("chains", &recording.chains)
-            .field("draws", &recording.draws)
-            .field("seed", seed)
+            .field("chains", &self.results.recording.chains)
+            .field("draws", &self.results.recording.draws)
+            .field("seed", &self.seed())
             .finish_non_exhaustive()
     }
 }

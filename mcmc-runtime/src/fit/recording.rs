@@ -1,30 +1,22 @@
 //! Where the recorded draws are kept: a column for each scalar, chain after chain.
 
-use super::Draws;
-use crate::bind::Bound;
-use crate::data::{Nested, Shape, element_name};
-use crate::error::{Error, Result};
-use mcmc_core::ir::{Kind, Measure, Role};
+use super::{Draws, Layout, Variable};
+use crate::data::{Nested, Table, element_name};
+use crate::error::{Error, Result, refuse};
 use std::sync::Arc;
 
-/// The draws of every recorded variable.
+/// The draws of every recorded variable. Two more columns hold the acceptance and the divergences.
+#[derive(Clone)]
 pub struct Recording {
-    pub(super) variables: Vec<Option<Variable>>,
-    pub(super) chains: usize,
-    pub(super) draws: usize,
-    values: Arc<Vec<f64>>,
-}
-
-pub(super) struct Variable {
-    pub name: String,
-    pub kind: Kind,
-    shape: Shape,
-    /// For each element that is defined, its column, and whether it has a prior.
-    columns: Vec<Option<(usize, bool)>>,
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) chains: usize,
+    pub(crate) draws: usize,
+    pub(crate) values: Arc<Vec<f64>>,
 }
 
 /// One recorded scalar.
-pub(super) struct Column<'a> {
+#[derive(Clone)]
+pub struct Column<'a> {
     pub variable: &'a Variable,
     pub index: Vec<usize>,
     pub is_unknown: bool,
@@ -33,61 +25,50 @@ pub(super) struct Column<'a> {
 
 impl Column<'_> {
     pub fn name(&self) -> String {
-        element_name(&self.variable.name, &self.index)
+        let labels =
+            self.index.iter().enumerate().map(|(depth, &position)| self.variable.label(depth, position));
+        element_name(&self.variable.name, &labels.collect::<Vec<_>>())
     }
 }
 
 impl Recording {
-    /// Room for the draws, and the slot that fills each column.
-    pub(crate) fn new(
-        bound: &Bound,
-        is_recorded: &dyn Fn(usize) -> bool,
-        chains: usize,
-        draws: usize,
-    ) -> Result<(Self, Vec<usize>)> {
-        let (mut variables, mut slots) = (Vec::new(), Vec::new());
-        for (number, (facts, layout)) in bound.model.variables.iter().zip(&bound.layouts).enumerate() {
-            let column = |(position, definer): (usize, &Option<(u32, u32)>)| {
-                let role = &bound.model.statements[definer.as_ref()?.0 as usize].role;
-                let is_unknown = matches!(role, Role::Unknown { .. });
-                slots.push(
-                    bound.store.slots(if is_unknown { layout.unknowns } else { layout.lets }).start
-                        + position,
-                );
-                // One that sums to zero alone is a constant.
-                let is_tied =
-                    matches!(role, Role::Unknown { prior, .. } if prior.measure == Measure::ZeroSum);
-                Some((slots.len() - 1, is_unknown && !is_tied))
-            };
-            let columns =
-                is_recorded(number).then(|| layout.definers.iter().enumerate().map(column).collect());
-            variables.push(columns.map(|columns| Variable {
-                name: facts.name.clone(),
-                kind: facts.kind,
-                shape: layout.shape.clone(),
-                columns,
-            }));
-        }
-        // Two more for what is kept of each transition.
-        let count = (slots.len() + 2).checked_mul(chains).and_then(|count| count.checked_mul(draws));
-        if count.is_none_or(|count| Vec::<f64>::new().try_reserve_exact(count).is_err()) {
-            let gigabytes = 8e-9 * (slots.len() + 2) as f64 * chains as f64 * draws as f64;
-            let advice = "ask for fewer, or mark large unknowns `latent`";
-            return Err(Error::Setting(format!(
+    /// Room for the draws.
+    pub(crate) fn new(layout: Arc<Layout>, chains: usize, draws: usize) -> Result<Self> {
+        let count = (layout.columns + 2).checked_mul(chains).and_then(|count| count.checked_mul(draws));
+        let Some(count) = count.filter(|&count| Vec::<f64>::new().try_reserve_exact(count).is_ok()) else {
+            let gigabytes = 8e-9 * (layout.columns + 2) as f64 * chains as f64 * draws as f64;
+            let advice = "ask for fewer, `omit` large variables, or `stream` to a file";
+            return refuse(format!(
                 "the draws would need {gigabytes:.0} GB, which is more memory than there is; {advice}"
-            )));
-        }
-        Ok((
-            Self { variables, chains, draws, values: Arc::new(vec![0.0; slots.len() * chains * draws]) },
-            slots,
-        ))
+            ));
+        };
+        Ok(Self { layout, chains, draws, values: Arc::new(vec![0.0; count]) })
+    }
+
+    /// The draws of all chains together.
+    pub(crate) fn len(&self) -> usize {
+        self.chains * self.draws
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        &mut Arc::make_mut(&mut self.values)[..]
+    }
+
+    /// Starts each chain with the draws of a shorter recording.
+    pub(crate) fn copy_from(&mut self, earlier: &Self) {
+        let (draws, parts) = (self.draws, earlier.values.chunks(earlier.draws));
+        self.values_mut()
+            .chunks_mut(draws)
+            .zip(parts)
+            .for_each(|(new, old)| new[..old.len()].copy_from_slice(old));
     }
 
     /// For each chain, its part of each column.
     pub(crate) fn columns_by_chain(&mut self) -> Vec<Vec<&mut [f64]>> {
         let mut parts: Vec<Vec<&mut [f64]>> = (0..self.chains).map(|_| Vec::new()).collect();
-        for (k, part) in Arc::make_mut(&mut self.values).chunks_mut(self.draws).enumerate() {
-            parts[k % self.chains].push(part);
+        let (chains, draws) = (self.chains, self.draws);
+        for (k, part) in self.values_mut().chunks_mut(draws).enumerate() {
+            parts[k % chains].push(part);
         }
         parts
     }
@@ -102,44 +83,64 @@ impl Recording {
             };
             let has_run_away =
                 with_flat_priors.contains(&column.variable.name.as_str()) && absurd() > draws.len() / 20;
-            column.is_unknown && (has_run_away || draws.last().is_some_and(|last| last.is_nan()))
+            column.is_unknown
+                && (has_run_away
+                    || (!column.variable.varies && draws.last().is_some_and(|last| last.is_nan())))
         };
         self.columns().find(is_improper).map_or(Ok(()), |column| Err(Error::Improper { name: column.name() }))
     }
 
-    fn draws(&self, column: Option<usize>) -> Draws {
-        let length = self.chains * self.draws;
-        Draws {
-            all: self.values.clone(),
-            range: column.map_or(0..0, |k| k * length..(k + 1) * length),
-            chains: self.chains,
-        }
+    pub(crate) fn column(&self, column: Option<usize>, has_gaps: bool) -> Draws {
+        let range = column.map_or(0..0, |k| k * self.len()..(k + 1) * self.len());
+        Draws { all: self.values.clone(), range, chains: self.chains, has_gaps }
     }
 
-    pub(super) fn columns(&self) -> impl Iterator<Item = Column<'_>> {
-        self.variables.iter().flatten().flat_map(move |variable| {
-            variable.columns.iter().enumerate().filter_map(move |(position, column)| {
-                let (column, is_unknown) = (*column)?;
-                Some(Column {
-                    variable,
-                    index: variable.shape.index(variable.shape.rank(), position),
-                    is_unknown,
-                    draws: self.draws(Some(column)),
-                })
-            })
+    pub(crate) fn acceptance(&self) -> Draws {
+        self.column(Some(self.layout.columns), false)
+    }
+
+    pub(crate) fn divergences(&self) -> Draws {
+        self.column(Some(self.layout.columns + 1), false)
+    }
+
+    pub(crate) fn columns(&self) -> impl Iterator<Item = Column<'_>> {
+        self.layout.variables.iter().flatten().flat_map(|variable| self.columns_of(variable))
+    }
+
+    pub(crate) fn columns_of<'a>(&'a self, variable: &'a Variable) -> impl Iterator<Item = Column<'a>> {
+        variable.columns.iter().enumerate().filter_map(move |(position, column)| {
+            let (column, is_unknown) = (*column)?;
+            let index = variable.shape.index(variable.shape.rank(), position);
+            Some(Column { variable, index, is_unknown, draws: self.column(Some(column), variable.varies) })
         })
+    }
+
+    /// A table for each variable, at one draw. Whatever is not recorded is NaN, or has no table.
+    pub(crate) fn tables(&self, draw: usize) -> Vec<Table> {
+        let value = |column: &Option<(usize, bool)>| {
+            column.map_or(f64::NAN, |(k, _)| self.values[k * self.len() + draw])
+        };
+        let table = |variable: &Variable| Table {
+            shape: variable.shape.clone(),
+            values: variable.columns.iter().map(value).collect(),
+        };
+        self.layout
+            .variables
+            .iter()
+            .map(|variable| variable.as_ref().map_or_else(Table::default, table))
+            .collect()
     }
 
     /// The draws of a variable that may not have been recorded.
     pub fn latent<T: Nested<Draws>>(&self, number: usize) -> Option<T> {
-        let variable = self.variables[number].as_ref()?;
+        let variable = self.layout.variables[number].as_ref()?;
         Some(T::build(&variable.shape, 0, 0, &|position| {
-            self.draws(variable.columns[position].map(|(column, _)| column))
+            self.column(variable.columns[position].map(|(column, _)| column), variable.varies)
         }))
     }
 
-    /// The draws of a variable that is always recorded.
+    /// The draws of a variable that is recorded by default.
     pub fn variable<T: Nested<Draws>>(&self, number: usize) -> T {
-        self.latent(number).expect("it is always recorded")
+        self.latent(number).expect("it has a place even if it is omitted")
     }
 }

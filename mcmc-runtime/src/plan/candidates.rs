@@ -31,8 +31,9 @@ impl<'a, 'g> Reduced<'a, 'g> {
         Drafter { posterior: &self.core, choices: self.choices, declined: &self.declined }
     }
 
-    /// The density of all the continuous unknowns, and the candidate sweeps.
-    pub fn sweeps(&self, recorded: &[Region]) -> Result<(Arc<Density>, Vec<Sweep>)> {
+    /// The density of all the continuous unknowns, and the candidate sweeps. The second of the
+    /// lists of regions to record has no say in how the first is drawn.
+    pub fn sweeps(&self, recorded: &[Vec<Region>; 2]) -> Result<(Arc<Density>, Vec<Sweep>)> {
         let (discrete, continuous): (Vec<_>, Vec<_>) =
             self.core.unknowns.iter().cloned().partition(|u| u.is_discrete());
         let coordinates = Coordinates::joint(&self.core, &continuous);
@@ -276,18 +277,13 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let mut program =
             Request { results: &augmented.imputations, ..Request::default() }.compile(self.core.store);
         program.work += augmented.extra_work;
-        let step = Step {
-            unknowns: augmented.kinds.iter().map(|&kind| kind.into()).collect(),
-            method: Method::Imputation,
-            reason: "given them, the next draws are exact".into(),
-            declined: Vec::new(),
-            chains: Vec::new(),
-        };
+        let kinds = augmented.kinds.iter().map(|&kind| kind.into()).collect();
+        let step = Step::new(kinds, Method::Imputation, "given them, the next draws are exact".into());
         draft.push(step, [Move::Impute(Arc::new(program))]);
         rest.steps
             .iter_mut()
-            .filter(|step| step.method == Method::Gibbs)
-            .for_each(|step| step.method = Method::Augmented);
+            .filter(|(step, _)| step.method == Method::Gibbs)
+            .for_each(|(step, _)| step.method = Method::Augmented);
         draft.append(rest);
         self.drafter().add_rescale(&mut draft, continuous);
         Ok(Ok(draft))
@@ -298,7 +294,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         draft: Draft<'g>,
         whole: &Arc<Density>,
         coordinates: &Coordinates<'g>,
-        recorded: &[Region],
+        recorded: &[Vec<Region>; 2],
     ) -> Sweep {
         let (store, promise) = (self.core.store, 2.0 * draft.work());
         let Draft { moves, mut steps, mut audits, constrain, .. } = draft;
@@ -315,16 +311,21 @@ impl<'a, 'g> Reduced<'a, 'g> {
                 .flat_map(|_| constrain.clone().unwrap_or_else(|| coordinates.constrain.clone())),
         );
         let (is_alone, leader) = (alone.is_some(), alone.unwrap_or(whole));
-        let completion =
-            Request { definitions: &definitions, regions: recorded, ..Request::default() }.compile(store);
+        let complete = |regions, known| {
+            Request { definitions: &definitions, regions, known, ..Request::default() }.compile(store)
+        };
+        let completion = complete(&recorded[0], &[]);
+        let extras = complete(&recorded[1], &completion.regions);
         let mut regions: Vec<Region> = self.core.unknowns.iter().map(|unknown| unknown.region).collect();
-        regions.retain(|region| completion.regions.contains(region));
+        let state = regions.iter().map(|&region| store.slots(region)).collect();
+        regions.retain(|region| completion.regions.contains(region) || extras.regions.contains(region));
         let kept = if is_alone {
             vec![leader.position.clone()]
         } else {
             regions.into_iter().map(|region| store.slots(region)).collect()
         };
-        steps.extend(self.draws.iter().rev().filter(|draw| !draw.unknowns.is_empty()).map(exact_step));
+        let drawn_back = self.draws.iter().rev().filter(|draw| !draw.unknowns.is_empty());
+        steps.extend(drawn_back.map(|draw| (exact_step(draw), 0..0)));
         let is_nuts_alone =
             matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_)) | Move::Laplace(_, Choice::Nuts(_), _)]);
         let tuned = leader.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
@@ -351,8 +352,10 @@ impl<'a, 'g> Reduced<'a, 'g> {
             steps,
             is_alone,
             is_nuts_alone,
+            state,
             kept,
             completion,
+            extras,
             tuned,
             audit,
         }

@@ -16,6 +16,13 @@ pub struct Choices {
 }
 
 impl Choices {
+    /// The same for the same choices, to tell whether two runs are one.
+    pub fn describe(&self) -> String {
+        let updates = self.updates.iter().map(|(variable, choice)| format!("{variable}: {choice:?}"));
+        let forbidden = self.forbidden.iter().map(|(variable, rule)| format!("{variable:?}: not {rule:?}"));
+        updates.chain(forbidden).collect::<Vec<_>>().join(", ")
+    }
+
     pub fn asked(&self, unknown: &Unknown) -> Option<Choice> {
         self.updates.get(&unknown.variable).copied()
     }

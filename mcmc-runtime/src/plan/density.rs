@@ -152,7 +152,7 @@ impl<'g> Posterior<'_, 'g> {
         let definitions = &coordinates.constrain;
         let regions: Vec<Region> = definitions.iter().map(|batch| batch.writes[0].region).collect();
         let program = |results: &[Batch<'g>], gradient| {
-            Request { definitions, results, gradient, regions: &[] }.compile(store)
+            Request { definitions, results, gradient, ..Request::default() }.compile(store)
         };
         let roots: Vec<_> = definitions.iter().flat_map(Batch::roots).collect();
         let tuning = coordinates.tuning.as_ref();

@@ -13,6 +13,7 @@ use crate::tape::Request;
 use crate::update::{Choice, Nuts, RandomWalk, Rule, Slice};
 use mcmc_core::conjugacy::Space;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -35,7 +36,8 @@ pub struct Draft<'g> {
     /// If one update moves everything, what gives the unknowns from its coordinates.
     pub constrain: Option<Vec<Batch<'g>>>,
     pub moves: Vec<Move>,
-    pub steps: Vec<Step>,
+    /// Each with the moves that make it.
+    pub steps: Vec<(Step, Range<usize>)>,
     pub audits: Vec<Region>,
     /// The ids of the continuous unknowns that have exact draws.
     pub drawn: Vec<usize>,
@@ -43,13 +45,17 @@ pub struct Draft<'g> {
 
 impl Draft<'_> {
     pub fn push(&mut self, step: Step, moves: impl IntoIterator<Item = Move>) {
-        self.steps.push(step);
+        let first = self.moves.len();
         self.moves.extend(moves);
+        self.steps.push((step, first..self.moves.len()));
     }
 
     pub fn append(&mut self, other: Self) {
+        let first = self.moves.len();
         self.moves.extend(other.moves);
-        self.steps.extend(other.steps);
+        self.steps.extend(
+            other.steps.into_iter().map(|(step, moves)| (step, first + moves.start..first + moves.end)),
+        );
         self.audits.extend(other.audits);
         self.drawn.extend(other.drawn);
     }
@@ -228,7 +234,7 @@ impl<'g> Drafter<'_, '_, 'g> {
                 draft.moves.extend(self.one_by_one(Draft::default(), scale)?.moves);
             }
         }
-        once.steps[0].reason +=
+        once.steps[0].0.reason +=
             &format!("; it is drawn {ALTERNATIONS} times in a sweep, in turn with its scales");
         draft.append(once);
         Ok(true)
@@ -427,23 +433,15 @@ impl<'g> Drafter<'_, '_, 'g> {
             ))
         };
         let declined = unknowns.iter().filter_map(why_not).collect();
-        Step {
-            unknowns: unknowns.iter().map(|unknown| unknown.name.clone()).collect(),
-            method,
-            reason,
-            declined,
-            chains: Vec::new(),
-        }
+        let names = unknowns.iter().map(|unknown| unknown.name.clone()).collect();
+        Step { declined, ..Step::new(names, method, reason) }
     }
 }
 
 pub fn exact_step(draw: &ExactDraw<'_>) -> Step {
-    let unknowns = draw.unknowns.iter().map(|unknown| unknown.name.clone()).collect();
-    Step {
-        unknowns,
-        method: draw.method,
-        reason: draw.reason.clone(),
-        declined: Vec::new(),
-        chains: Vec::new(),
-    }
+    Step::new(
+        draw.unknowns.iter().map(|unknown| unknown.name.clone()).collect(),
+        draw.method,
+        draw.reason.clone(),
+    )
 }

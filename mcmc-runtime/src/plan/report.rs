@@ -1,5 +1,6 @@
 //! The plan as users read it.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Which update moves each unknown, why, and why a better one did not apply.
@@ -10,7 +11,7 @@ pub struct Plan {
 }
 
 /// One update of a [`Plan`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Step {
     /// The unknowns that it moves.
@@ -23,10 +24,19 @@ pub struct Step {
     pub declined: Vec<String>,
     /// The chains that use it, counted from 1. It is empty if they all do.
     pub chains: Vec<usize>,
+    /// The mean share of its proposals that were accepted after warm-up. An exact draw has 1.
+    pub acceptance: f64,
+}
+
+impl Step {
+    pub(crate) fn new(unknowns: Vec<String>, method: Method, reason: String) -> Self {
+        Self { unknowns, method, reason, declined: Vec::new(), chains: Vec::new(), acceptance: 1.0 }
+    }
 }
 
 /// The kinds of update.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// Saved fits hold these by number, so a new one goes at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Method {
     /// Drawn from its prior, given its parents.
@@ -86,6 +96,27 @@ impl fmt::Display for Method {
 }
 
 impl Plan {
+    /// The steps of some chains, each given with its number, with like ones joined.
+    pub(crate) fn joined<'a>(chains: impl ExactSizeIterator<Item = (usize, &'a [Step])>) -> Self {
+        let (count, mut steps) = (chains.len(), Vec::<Step>::new());
+        for (number, step) in chains.flat_map(|(number, steps)| steps.iter().map(move |step| (number, step)))
+        {
+            let is_alike = |known: &&mut Step| {
+                (&known.unknowns, known.method) == (&step.unknowns, step.method)
+                    && !known.chains.contains(&number)
+            };
+            match steps.iter_mut().find(is_alike) {
+                Some(known) => {
+                    known.chains.push(number);
+                    known.acceptance += (step.acceptance - known.acceptance) / known.chains.len() as f64;
+                }
+                None => steps.push(Step { chains: vec![number], ..step.clone() }),
+            }
+        }
+        steps.iter_mut().filter(|step| step.chains.len() == count).for_each(|step| step.chains.clear());
+        Self { steps, notes: Vec::new() }
+    }
+
     /// The updates, with those that move the chain before those that draw back what was integrated out.
     pub fn steps(&self) -> &[Step] {
         &self.steps
@@ -105,6 +136,9 @@ impl fmt::Display for Plan {
             write!(f, "\n  {}: {}", step.unknowns.join(", "), step.method)?;
             if !step.chains.is_empty() {
                 write!(f, " (chains {:?})", step.chains)?;
+            }
+            if step.acceptance < 1.0 {
+                write!(f, ", accepting {:.0}%", 100.0 * step.acceptance)?;
             }
             write!(f, "\n      because {}", step.reason)?;
             step.declined.iter().try_for_each(|reason| write!(f, "\n      {reason}"))?;

@@ -15,13 +15,18 @@ pub struct Sweep {
     /// The least counted work that an effective draw is likely to take.
     pub promise: f64,
     pub moves: Vec<Move>,
-    pub steps: Vec<Step>,
+    /// Each with the moves that make it.
+    pub steps: Vec<(Step, Range<usize>)>,
+    /// The slots of the unknowns that it moves.
+    pub state: Vec<Range<usize>>,
     /// Whether one joint update moves everything, and if so, whether it is NUTS.
     pub is_alone: bool,
     pub is_nuts_alone: bool,
     /// The slots that make up a draw, and the program that computes from them all that is recorded.
     pub kept: Vec<Range<usize>>,
     pub completion: Program,
+    /// Runs after that, for what is recorded only on request.
+    pub extras: Program,
     /// Slots that the completion also reads, which only warm-up changes.
     pub tuned: Range<usize>,
     /// Fills these slots with ones, unless rounding has spoilt an exact draw.

@@ -1,12 +1,11 @@
-//! Running a model: settings, starting values, warm-up and chains.
+//! Running chains: the settings, the loop that draws and keeps checkpoints, and the chains of a model.
 
 mod chain;
-mod check;
+pub mod model;
 mod progress;
+mod runner;
 mod sampler;
-mod start;
-mod target;
-mod trial;
-mod updates;
+mod settings;
 
 pub use sampler::Sampler;
+pub use settings::{Settings, seed_or_random};

@@ -1,67 +1,44 @@
-//! The settings of a run, and the run itself.
+//! The settings of a run, as users give them.
 
-use super::chain::{Job, Report};
-use super::progress::Meter;
-use super::start::{Starter, given_values};
-use crate::bind::Bound;
+use super::model::Reference;
+use super::runner::Mode;
+use super::settings::{MOST_CHAINS, Settings};
 use crate::data::{Array, Table};
-use crate::error::{Error, Result};
-use crate::fit::{Fit, Recording, Results};
+use crate::error::Result;
+use crate::files::Saved;
+use crate::fit::Fit;
 use crate::model::{Erased, Handle, Model};
-use crate::parallel;
-use crate::plan::posterior::Posterior;
-use crate::plan::report::Plan;
-use crate::plan::{Choices, Reduced, Sweep};
-use crate::store::Region;
-use crate::tape::Rng;
 use crate::update::{Choice, Rule};
-use mcmc_core::expr::Graph;
-use rand::{SeedableRng, TryRng};
-
-/// How many elements of each unknown a chain watches to judge its mixing.
-const WATCHED: usize = 6;
-const MOST_CHAINS: usize = 100_000;
+use std::path::Path;
 
 /// Settings for fitting a model. [`run`](Self::run) does the fitting.
 #[must_use = "a sampler does nothing until it is run"]
 pub struct Sampler<'m, M> {
-    model: &'m M,
-    settings: Settings,
+    pub(crate) model: &'m M,
+    pub(crate) settings: Settings,
 }
 
-#[derive(Clone)]
-struct Settings {
-    chains: usize,
-    threads: Option<usize>,
-    warmup: Option<usize>,
-    draws: usize,
-    seed: Option<u64>,
-    is_quiet: bool,
-    starts: Vec<(usize, Table)>,
-    also_recorded: Vec<usize>,
-    choices: Choices,
+impl<M> Clone for Sampler<'_, M> {
+    fn clone(&self) -> Self {
+        Self { model: self.model, settings: self.settings.clone() }
+    }
 }
 
-impl<'m, M: Model> Sampler<'m, M> {
+impl<'m, M> Sampler<'m, M> {
     pub(crate) fn new(model: &'m M) -> Self {
-        let (starts, also_recorded, choices) = Default::default();
-        let settings = Settings {
-            chains: 4,
-            threads: None,
-            warmup: None,
-            draws: 1000,
-            seed: None,
-            is_quiet: false,
-            starts,
-            also_recorded,
-            choices,
-        };
-        Self { model, settings }
+        Self { model, settings: Settings::default() }
     }
 
     /// The number of chains: 4 by default.
-    pub fn chains(mut self, chains: usize) -> Self {
-        self.settings.chains = chains;
+    pub fn chains(self, chains: usize) -> Self {
+        self.chain_numbers(1..=chains)
+    }
+
+    /// Runs just these chains, counted from 1. The seed and its number fix a chain, so parts of one
+    /// run can be made on several machines, saved, and then [merged](Fit::merge).
+    pub fn chain_numbers(mut self, numbers: impl IntoIterator<Item = usize>) -> Self {
+        let numbers: std::collections::BTreeSet<_> = numbers.into_iter().take(MOST_CHAINS + 1).collect();
+        self.settings.chains = numbers.into_iter().collect();
         self
     }
 
@@ -84,6 +61,20 @@ impl<'m, M: Model> Sampler<'m, M> {
         self
     }
 
+    /// Keeps one draw in this many. The number that are kept stays as [`draws`](Self::draws) says.
+    pub fn thin(mut self, every: usize) -> Self {
+        self.settings.thin = every;
+        self
+    }
+
+    /// Writes the draws and each chain's state to a file as the run goes. If the file is there
+    /// already, the run goes on from it, and ends with the draws that it would have had. Asking for
+    /// more draws than a finished file holds extends it. [`Fit::load`] reads the file.
+    pub fn checkpoint(mut self, path: impl AsRef<Path>) -> Self {
+        self.settings.checkpoint = Some(path.as_ref().into());
+        self
+    }
+
     /// Fixes the draws, on one kind of processor. By default it is random, and kept in the fit.
     pub fn seed(mut self, seed: u64) -> Self {
         self.settings.seed = Some(seed);
@@ -96,15 +87,32 @@ impl<'m, M: Model> Sampler<'m, M> {
         self
     }
 
+    /// The settings that add draws to a fit. Those that it has fixed are taken from it.
+    fn extending(&self, fit: &crate::fit::Results, draws: usize) -> Settings {
+        let mut settings = self.settings.following(fit);
+        if let Some(own) = &fit.settings {
+            (settings.choices, settings.starts) = (own.choices.clone(), own.starts.clone());
+        }
+        Settings { draws: settings.draws.saturating_add(draws), ..settings }
+    }
+}
+
+impl<M: Model> Sampler<'_, M> {
     /// Starts every chain with an unknown at this value. One that is integrated out needs none.
     pub fn init<T: Array>(mut self, unknown: Handle<M, T>, value: T) -> Self {
         self.settings.starts.push((unknown.number(), Table::of(&value)));
         self
     }
 
-    /// Keeps the draws of a `latent` unknown.
+    /// Keeps the draws of a `latent` unknown. The draws of the others stay as they would be.
     pub fn record<T>(mut self, unknown: Handle<M, T>) -> Self {
-        self.settings.also_recorded.push(unknown.number());
+        self.settings.extras.push(unknown.number());
+        self
+    }
+
+    /// Keeps no draws of an unknown or a `pub let`. Its [`Draws`](crate::Draws) are then empty.
+    pub fn omit<T>(mut self, variable: Handle<M, T>) -> Self {
+        self.settings.omitted.push(variable.number());
         self
     }
 
@@ -132,7 +140,28 @@ impl<'m, M: Model> Sampler<'m, M> {
     /// If the model cannot have produced the data, the posterior is plainly improper, no starting
     /// point can be found, or a setting cannot be met.
     pub fn run(self) -> Result<Fit<M>> {
-        self.settings.run(&Erased::of(self.model)).map(Fit::new)
+        self.settings.fit(&Erased::of(self.model)).map(Fit::new)
+    }
+
+    /// As [`run`](Self::run) with a [`checkpoint`](Self::checkpoint), but the draws go to the file
+    /// alone, so that memory does not grow with them. Convergence is judged on an even sample.
+    ///
+    /// # Errors
+    /// As for `run`, or if the file cannot be written or belongs to another run.
+    pub fn stream(self, path: impl AsRef<Path>) -> Result<Saved> {
+        let this = self.checkpoint(&path);
+        this.settings.run(&Erased::of(this.model), Mode::Streamed)?;
+        Saved::open(path)
+    }
+
+    /// A fit's draws, and this many more in each chain, with no new warm-up. The seed, the chains and
+    /// what is recorded are the fit's. One that was loaded needs any forced updates set again.
+    ///
+    /// # Errors
+    /// If the fit is of other data, or was saved by another version.
+    pub fn extend(self, fit: &Fit<M>, draws: usize) -> Result<Fit<M>> {
+        let settings = self.extending(&fit.results, draws);
+        settings.run(&Erased::of(self.model), Mode::After(&fit.results)).map(Fit::new)
     }
 
     /// Checks the fast code against the generated [`log_density`](Model::log_density), on this
@@ -142,7 +171,7 @@ impl<'m, M: Model> Sampler<'m, M> {
     /// # Errors
     /// [`Error::Check`] if any disagree, and otherwise as for [`run`](Self::run).
     pub fn check(self) -> Result<()> {
-        let reference = super::check::Reference {
+        let reference = Reference {
             ln_density: &|values| self.model.log_density(&M::point(values)),
             coefficients: &|values, variable, index| {
                 self.model.coefficients(variable, index, &M::point(values))
@@ -150,190 +179,4 @@ impl<'m, M: Model> Sampler<'m, M> {
         };
         reference.check(&Erased::of(self.model), self.settings.seed.unwrap_or(0))
     }
-}
-
-// Nothing below is generic, so none of it is compiled again in a user's crate.
-impl Settings {
-    fn validate(&self) -> Result<()> {
-        let counts = [("chains", self.chains), ("draws", self.draws), ("threads", self.threads.unwrap_or(1))];
-        let complaint = counts
-            .iter()
-            .find(|(_, count)| *count == 0)
-            .map(|(name, _)| format!("{name} must be at least 1"));
-        let complaint = complaint
-            .or_else(|| (self.chains > MOST_CHAINS).then(|| format!("chains must be at most {MOST_CHAINS}")));
-        let complaint = complaint.or_else(|| {
-            self.choices.updates.values().find_map(|choice| choice.complaint()).map(String::from)
-        });
-        complaint.map_or(Ok(()), |complaint| Err(Error::Setting(complaint)))
-    }
-
-    fn run(&self, model: &Erased) -> Result<Results> {
-        self.validate()?;
-        if !self.is_quiet {
-            advise_on_build();
-        }
-        let random_seed = || {
-            rand::rngs::SysRng
-                .try_next_u64()
-                .map_err(|e| Error::Setting(format!("no random seed is to be had ({e}); set one")))
-        };
-        let seed = self.seed.map_or_else(random_seed, Ok)?;
-        let graph = Graph::default();
-        let bound = Bound::new(&graph, model)?;
-        let is_recorded = |variable: usize| {
-            bound.model.variables[variable].is_recorded || self.also_recorded.contains(&variable)
-        };
-        let (mut recording, recorded) = Recording::new(&bound, &is_recorded, self.chains, self.draws)?;
-
-        let layouts = bound.layouts.iter().enumerate().filter(|&(variable, _)| is_recorded(variable));
-        let regions: Vec<_> = layouts.flat_map(|(_, layout)| [layout.unknowns, layout.lets]).collect();
-
-        let posterior = Posterior::new(&bound)?;
-        let mut attempt = |choices: &Choices| {
-            let reduced = Reduced::new(posterior.clone(), choices)?;
-            self.sample(&reduced, &regions, &recorded, seed, recording.columns_by_chain())
-        };
-        let (sweeps, reports) = match attempt(&self.choices) {
-            Ok((sweeps, reports)) if reports.iter().all(|report| report.is_accurate) => (sweeps, reports),
-            Ok(_) | Err(Error::NoStart { .. }) => {
-                attempt(&Choices { distrusts_gaussian: true, ..self.choices.clone() })?
-            }
-            Err(error) => return Err(error),
-        };
-        recording.refuse_improper_draws(&posterior.with_flat_priors())?;
-
-        let is_at_fault = |&(number, _): &(usize, _)| reports.iter().any(|report| report.faults[number]);
-        let mut faults: Vec<String> = bound
-            .model
-            .statements
-            .iter()
-            .enumerate()
-            .filter(is_at_fault)
-            .map(|(_, s)| s.text.clone())
-            .collect();
-        faults.dedup();
-        let plan = plan(&sweeps, &reports);
-        let results = Results::new(
-            recording,
-            reports.into_iter().map(|report| report.transitions).collect(),
-            plan,
-            faults,
-            seed,
-            self.threads(),
-        );
-        if !self.is_quiet {
-            results.summary().warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
-        }
-        Ok(results)
-    }
-
-    /// Plans the sweeps, and runs every chain.
-    fn sample(
-        &self,
-        reduced: &Reduced,
-        regions: &[Region],
-        recorded: &[usize],
-        seed: u64,
-        columns: Vec<Vec<&mut [f64]>>,
-    ) -> Result<(Vec<Sweep>, Vec<Report>)> {
-        let (bound, (whole, sweeps)) = (reduced.core.bound, reduced.sweeps(regions)?);
-        let given = given_values(&self.starts, bound)?;
-        let starter = Starter::new(&reduced.core, &whole, &given);
-        let mut stream = Rng::seed_from_u64(seed);
-        let mut starts = Vec::new();
-        for _ in 0..self.chains {
-            stream.jump();
-            let mut rng = stream.clone();
-            starts.push((starter.find(&mut rng)?, rng));
-        }
-        let job = Job {
-            sweeps: &sweeps,
-            slots: bound.store.slot_count(),
-            statements: bound.model.statements.len(),
-            recorded,
-            watched: &watched(&reduced.core),
-            threads: self.threads() / self.chains,
-            warmup: self.warmup,
-            draws: self.draws,
-            meter: &Meter::new(self.chains * (self.draws + self.draws / 4), self.is_quiet),
-        };
-        let chains = starts.into_iter().zip(columns).collect();
-        let reports = parallel::map(self.threads(), chains, |((start, rng), mut columns)| {
-            job.run(&start, rng, &mut columns)
-        });
-        Ok((sweeps, reports))
-    }
-
-    fn threads(&self) -> usize {
-        self.threads.unwrap_or_else(parallel::cores)
-    }
-}
-
-/// Says once that this crate was built without optimisation, if it was.
-fn advise_on_build() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    if env!("OPT_LEVEL") == "0" {
-        ONCE.call_once(|| {
-            eprintln!(
-                "note: a debug build samples about a hundred times more slowly. Run with `--release`, or add this to Cargo.toml:\n\n    [profile.dev.package.\"*\"]\n    opt-level = 3\n"
-            );
-        });
-    }
-}
-
-/// A few slots of each unknown. Labels change rarely even when the chain mixes well, so where
-/// there are many, the continuous unknowns speak for them.
-fn watched(posterior: &Posterior) -> Vec<usize> {
-    let has_continuous = posterior.unknowns.iter().any(|unknown| !unknown.is_discrete());
-    let unknowns = posterior
-        .unknowns
-        .iter()
-        .filter(|unknown| !(unknown.is_discrete() && has_continuous && unknown.len() > WATCHED));
-    let slots = unknowns.flat_map(|unknown| {
-        let first = posterior.store.slots(unknown.region).start;
-        unknown
-            .positions
-            .iter()
-            .step_by(unknown.len().div_ceil(WATCHED))
-            .map(move |position| first + position)
-    });
-    slots.collect()
-}
-
-/// The steps of the sweeps that the chains chose.
-fn plan(sweeps: &[Sweep], reports: &[Report]) -> Plan {
-    let mut plan = Plan::default();
-    for (number, sweep) in sweeps.iter().enumerate() {
-        let chains: Vec<usize> =
-            (1..=reports.len()).filter(|chain| reports[chain - 1].sweep == number).collect();
-        for step in sweep.steps.iter().filter(|_| !chains.is_empty()) {
-            let at = plan
-                .steps
-                .iter()
-                .position(|known| (&known.unknowns, known.method) == (&step.unknowns, step.method));
-            let at = at.unwrap_or_else(|| {
-                plan.steps.push(step.clone());
-                plan.steps.len() - 1
-            });
-            plan.steps[at].chains.extend(&chains);
-        }
-    }
-    plan.steps
-        .iter_mut()
-        .filter(|step| step.chains.len() == reports.len())
-        .for_each(|step| step.chains.clear());
-    if let [_, _, ..] = reports[0].trials[..] {
-        let each =
-            reports[0].trials.iter().map(|&(number, cost)| format!("{cost:.1e} by {}", sweeps[number].title));
-        plan.notes.push(format!(
-            "Counted work for an effective draw, in chain 1's warm-up: {}",
-            each.collect::<Vec<_>>().join("; ")
-        ));
-    }
-    let sweeps: Vec<usize> = reports.iter().map(|report| report.steps_per_draw).collect();
-    if sweeps.iter().any(|&count| count > 1) {
-        plan.notes.push(format!("Sweeps for each kept draw, by chain: {sweeps:?}"));
-    }
-    plan
 }

@@ -20,6 +20,8 @@ pub struct Request<'a, 'g> {
     pub definitions: &'a [Batch<'g>],
     /// Regions to bring up to date.
     pub regions: &'a [Region],
+    /// Regions that are up to date already.
+    pub known: &'a [Region],
     /// Batches to run last, in order. What they add to starts at zero.
     pub results: &'a [Batch<'g>],
     /// Put the gradient of the sum of the results' values into this region's adjoint.
@@ -31,7 +33,7 @@ impl<'g> Request<'_, 'g> {
         let roots: Vec<_> = self.results.iter().flat_map(Batch::roots).collect();
         let wanted =
             store.reads(&roots).into_iter().map(|(region, _)| region).chain(self.regions.iter().copied());
-        let groups = schedule(store, self.definitions, wanted.collect());
+        let groups = schedule(store, self.definitions, self.known, wanted.collect());
         let mut assembler = Assembler { store, program: Program::default(), cleared: Vec::new() };
         groups.iter().for_each(|group| assembler.group(group));
         assembler.program.regions = groups.iter().flat_map(|group| group.regions.clone()).collect();

@@ -14,10 +14,15 @@ pub struct Group<'g> {
 
 /// What must run before `wanted` can be read. `extra` adds to the store's own recipes, and replaces
 /// those that write the same positions.
-pub fn schedule<'g>(store: &Store<'g>, extra: &[Batch<'g>], mut wanted: Vec<Region>) -> Vec<Group<'g>> {
+pub fn schedule<'g>(
+    store: &Store<'g>,
+    extra: &[Batch<'g>],
+    known: &[Region],
+    mut wanted: Vec<Region>,
+) -> Vec<Group<'g>> {
     let mut waiting: BTreeMap<Region, (Vec<Batch<'g>>, Vec<Region>)> = BTreeMap::new();
     while let Some(region) = wanted.pop() {
-        if waiting.contains_key(&region) {
+        if waiting.contains_key(&region) || known.contains(&region) {
             continue;
         }
         let mut batches = store.recipe(region).unwrap_or_default();

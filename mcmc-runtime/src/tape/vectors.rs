@@ -60,6 +60,16 @@ pub fn map(function: Unary, values: &mut [f64]) {
     });
 }
 
+/// A function of each of any number of values.
+pub fn mapped(function: Unary, values: impl ExactSizeIterator<Item = f64>) -> Vec<f64> {
+    let (count, mut all) = (values.len(), Vec::with_capacity(values.len() + LANES));
+    all.extend(values);
+    all.resize(count.next_multiple_of(LANES), 1.0);
+    map(function, &mut all);
+    all.truncate(count);
+    all
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,6 +4,7 @@
 //! covariance is taken as the geometric mean of that of the draws and the inverse of that of the
 //! gradients, which is exact for a normal from any few points (Seyboldt, Carlson and Carpenter).
 
+use super::{Archive, Persist};
 use crate::tape::vectors::{add_scaled_inline, dot_with};
 use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, SymmetricEigen};
@@ -47,6 +48,12 @@ pub struct Metric {
     /// Orthogonal unit vectors, each with its stretch less one.
     directions: Vec<(Vec<f64>, f64)>,
     shares: Vec<f64>,
+}
+
+impl Persist for Metric {
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.all([&mut self.scales, &mut self.directions, &mut self.shares]);
+    }
 }
 
 impl Metric {

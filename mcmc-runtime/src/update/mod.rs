@@ -1,6 +1,7 @@
 //! Markov kernels. They see a target density, never a model.
 
 mod adaptation;
+mod archive;
 mod choice;
 pub mod climb;
 pub mod enumerate;
@@ -11,6 +12,7 @@ pub mod random_walk;
 pub mod slice;
 pub mod topics;
 
+pub use archive::{Archive, Persist};
 pub use choice::{Choice, Gibbs, Independence, Nuts, RandomWalk, Rule, Slice};
 
 use crate::tape::{BATCH, Rng};
@@ -74,6 +76,9 @@ pub trait Kernel {
     ) {
     }
 
+    /// Saves or restores all that later steps depend on, once warm-up is over.
+    fn persist(&mut self, archive: &mut Archive);
+
     /// The steps that it takes for an effective draw, if it can tell without a trial.
     fn autocorrelation_time(&self) -> Option<f64> {
         None
@@ -98,12 +103,31 @@ pub trait SiteKernel {
         tuning: Option<Progress>,
         rng: &mut Rng,
     ) -> f64;
+
+    /// Saves or restores its tuning.
+    fn persist(&mut self, _archive: &mut Archive) {}
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Transition {
     pub acceptance: f64,
     pub has_diverged: bool,
+}
+
+impl Transition {
+    /// The mean acceptance, and whether any diverged.
+    #[inline]
+    pub fn combined(transitions: impl ExactSizeIterator<Item = Self>) -> Self {
+        let count = transitions.len();
+        let (total, has_diverged) =
+            transitions.fold((0.0, false), |(total, any), t| (total + t.acceptance, any | t.has_diverged));
+        let acceptance = match count {
+            0 => 1.0,
+            1 => total,
+            _ => total / count as f64,
+        };
+        Self { acceptance, has_diverged }
+    }
 }
 
 impl From<f64> for Transition {

@@ -6,7 +6,7 @@
 use super::adaptation::DualAveraging;
 use super::climb::approach;
 use super::metric::{Metric, Window};
-use super::{Kernel, Nuts, Progress, Target, Transition, acceptance, accepts, fill_normal};
+use super::{Archive, Kernel, Nuts, Progress, Target, Transition, acceptance, accepts, fill_normal};
 use crate::tape::Rng;
 use crate::tape::vectors::{add_scaled, dot};
 use mcmc_core::special::log_sum_exp;
@@ -287,5 +287,10 @@ impl Kernel for NutsKernel {
             (self.step_size, self.window) =
                 ((0.4 * self.least_divergent).clamp(0.4 * settled, settled), Window::default());
         }
+    }
+
+    fn persist(&mut self, archive: &mut Archive) {
+        let Point { x, gradient, ln_density } = &mut self.current;
+        archive.all([&mut self.metric, &mut self.step_size, &mut self.max_depth, x, gradient, ln_density]);
     }
 }

@@ -5,7 +5,8 @@
 
 use super::metric::{Metric, Window};
 use super::{
-    Kernel, Progress, RandomWalk, SiteKernel, Sites, Target, Transition, acceptance, accepts, fill_normal,
+    Archive, Kernel, Progress, RandomWalk, SiteKernel, Sites, Target, Transition, acceptance, accepts,
+    fill_normal,
 };
 use crate::tape::{Rng, vectors};
 use std::ops::Range;
@@ -53,6 +54,10 @@ impl SiteKernel for SiteWalk {
             }
         }
         accepted / x.len() as f64
+    }
+
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.each(&mut self.scales);
     }
 }
 
@@ -124,5 +129,9 @@ impl Kernel for BlockWalk {
         {
             (self.window, self.scale) = (Window::default(), 2.38 / (x.len() as f64).sqrt());
         }
+    }
+
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.all([&mut self.metric, &mut self.scale, &mut self.ln_density]);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Independent sites advance in step, so that one evaluation of the density serves them all.
 
-use super::{Progress, SiteKernel, Sites, Slice};
+use super::{Archive, Progress, SiteKernel, Sites, Slice};
 use crate::tape::Rng;
 use rand::RngExt;
 use rand_distr::Exp1;
@@ -92,5 +92,9 @@ impl SiteKernel for SliceKernel {
             }
         }
         1.0
+    }
+
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.each(&mut self.widths);
     }
 }

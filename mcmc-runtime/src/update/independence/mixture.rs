@@ -2,7 +2,7 @@
 
 use crate::tape::vectors::{add_scaled_inline, map};
 use crate::tape::{BATCH, Rng};
-use crate::update::fill_normal;
+use crate::update::{Archive, Persist, fill_normal};
 use fearless_simd::{Level, dispatch};
 use mcmc_core::expr::Unary;
 use mcmc_core::special::ln_rising;
@@ -20,13 +20,19 @@ pub fn pick(mut weights: impl Iterator<Item = f64>, rng: &mut Rng) -> Option<usi
     })
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Component {
     pub weight: f64,
     pub nu: f64,
     pub centre: Vec<f64>,
     /// The Cholesky factor of the scale matrix.
     pub lower: DMatrix<f64>,
+}
+
+impl Persist for Component {
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.all([&mut self.weight, &mut self.nu, &mut self.centre, &mut self.lower]);
+    }
 }
 
 impl Component {

@@ -15,13 +15,13 @@ mod mixture;
 mod modes;
 mod scores;
 
-use super::{Kernel, Target, Transition, accepts, fill_normal};
+use super::{Archive, Kernel, Persist, Target, Transition, accepts, fill_normal};
 use crate::tape::vectors::map;
 use crate::tape::{BATCH, Rng};
 use fit::Fitted;
 use mcmc_core::expr::Unary;
-use mixture::{Mixture, Row};
-use rand::RngExt;
+use mixture::{Component, Mixture, Row};
+use rand::{RngExt, SeedableRng};
 use scores::{Scores, energy};
 
 /// The weight, as a multiple of the fit's hold, above which the chain also walks.
@@ -208,5 +208,18 @@ impl Kernel for IndependenceKernel {
 
     fn autocorrelation_time(&self) -> Option<f64> {
         Some(self.time)
+    }
+
+    fn persist(&mut self, archive: &mut Archive) {
+        let mut parts = self.mixture.take().map_or_else(Vec::new, |mixture| mixture.0);
+        archive.list(&mut parts, Component::default);
+        self.mixture = (!parts.is_empty()).then_some(Mixture(parts));
+        if self.points.len() < self.trial.len() {
+            let blank = || Scores::new(self.trial.len(), &mut Rng::seed_from_u64(0));
+            self.scores.get_or_insert_with(blank).persist(archive);
+        }
+        archive.each(&mut self.points);
+        let Self { time, ln_stride, sticky_length, length, left, lengths, used, .. } = self;
+        archive.all([time, ln_stride, sticky_length, length, left, lengths, used]);
     }
 }

@@ -6,7 +6,7 @@
 
 use super::mixture::Row;
 use crate::tape::{BATCH, Rng};
-use crate::update::{Target, fill_normal};
+use crate::update::{Archive, Persist, Target, fill_normal};
 use rand::SeedableRng;
 
 /// The pairs of opposite scores over which a tuning is averaged.
@@ -26,6 +26,13 @@ pub struct Marginal<'a> {
     scores: &'a mut Scores,
     /// If not, the scores are 0, which is Laplace's approximation.
     is_random: bool,
+}
+
+impl Persist for Scores {
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.each(&mut self.rows);
+        self.rng.persist(archive);
+    }
 }
 
 impl Scores {

@@ -11,7 +11,7 @@ use crate::update::nuts::NutsKernel;
 use crate::update::random_walk::{BlockWalk, SiteWalk};
 use crate::update::slice::SliceKernel;
 use crate::update::topics::TopicKernel;
-use crate::update::{Choice, Kernel, Progress, RandomWalk, SiteKernel, Target, Transition};
+use crate::update::{Archive, Choice, Kernel, Progress, RandomWalk, SiteKernel, Target, Transition};
 use rustc_hash::FxHashSet;
 
 /// The sweeps of warm-up for updates that have little to tune.
@@ -36,18 +36,63 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn new(density: &'a Density, sweep: &[Move], workspace: &mut Workspace) -> Self {
+    fn new(density: &'a Density, sweep: &[Move]) -> Self {
         let own: FxHashSet<_> = density.elements.iter().collect();
         let mut others =
             sweep.iter().filter_map(Move::density).filter(|&other| !std::ptr::eq(other, density));
         let is_shared = others.any(|other| other.elements.iter().any(|slot| own.contains(slot)));
-        let x = workspace.memory.slots(&density.position).to_vec();
-        let mut cursor =
-            Self { density, x, measured: Vec::new(), goes_stale: density.is_anchored || is_shared };
-        workspace.run(&density.prepare);
-        let (mut target, x) = cursor.on(workspace);
+        let x = vec![0.0; density.position.len()];
+        Self { density, x, measured: Vec::new(), goes_stale: density.is_anchored || is_shared }
+    }
+
+    /// Takes its place from the unknowns.
+    fn start<'b>(&'b mut self, workspace: &'b mut Workspace) -> (Evaluator<'b>, &'b mut [f64]) {
+        self.x.copy_from_slice(workspace.memory.slots(&self.density.position));
+        workspace.run(&self.density.prepare);
+        let (mut target, x) = self.on(workspace);
         target.recover(x);
-        cursor
+        (target, x)
+    }
+
+    /// Climbs to where a Laplace approximation can first be made. `plain` is the same density in
+    /// centred coordinates.
+    fn start_at_mode<'b>(
+        &'b mut self,
+        plain: &Density,
+        workspace: &'b mut Workspace,
+    ) -> (Evaluator<'b>, &'b mut [f64]) {
+        let mut climber = Cursor::new(plain, &[]);
+        let (mut target, x) = climber.start(workspace);
+        let zeros = vec![0.0; x.len()];
+        if target.ln_density(&zeros) > target.ln_density(x) {
+            x.copy_from_slice(&zeros);
+        }
+        approach(&mut target, x);
+        target.commit(x);
+        let (mut target, x) = self.start(workspace);
+        target.measure();
+        target.retune(x);
+        // Newton's method, with a climb in place of each full step. Scores of 0 are the new mode.
+        let scores = x.len() - target.density.scores..;
+        for _ in 0..MOST_NEWTON_STEPS {
+            x[scores.clone()].fill(0.0);
+            approach(&mut target, x);
+            target.observe(x);
+            target.retune(x);
+            if x[scores.clone()].iter().all(|score| score.abs() < 0.5) {
+                break;
+            }
+        }
+        x[scores].fill(0.0);
+        (target, x)
+    }
+
+    fn persist(&mut self, workspace: &mut Workspace, archive: &mut Archive) {
+        archive.each(&mut self.x);
+        if let Some(tuning) = &self.density.tuning {
+            archive.each(workspace.memory.slots_mut(&tuning.slots));
+            workspace.batch.broadcast(&workspace.memory, &tuning.slots);
+        }
     }
 
     fn catch_up(&mut self, workspace: &mut Workspace) {
@@ -73,58 +118,17 @@ fn joint_kernel(density: &Density, choice: Choice) -> Box<dyn Kernel> {
 }
 
 impl<'a> Update<'a> {
-    pub fn start(planned: &'a Move, sweep: &[Move], workspace: &mut Workspace, rng: &mut Rng) -> Self {
+    pub fn new(planned: &'a Move, sweep: &[Move]) -> Self {
         match planned {
-            Move::Exact(program) => Self::Exact(program),
-            Move::Impute(program) => {
-                // The updates after it start from what it draws.
-                workspace.run(program);
-                Self::Exact(program)
-            }
+            Move::Exact(program) | Move::Impute(program) => Self::Exact(program),
             Move::Topics(both) => Self::Topics(&both.0, TopicKernel::new(&both.1), both.1.work()),
             Move::Rescale(density) => {
                 let kernel = SiteWalk::new(density.position.len(), RandomWalk::default());
-                let cursor = Cursor { goes_stale: true, ..Cursor::new(density, sweep, workspace) };
+                let cursor = Cursor { goes_stale: true, ..Cursor::new(density, sweep) };
                 Self::Separate(cursor, Box::new(kernel), Some(&density.scales))
             }
-            Move::Joint(density, choice) => {
-                let mut kernel = joint_kernel(density, *choice);
-                let mut cursor = Cursor::new(density, sweep, workspace);
-                let (mut target, x) = cursor.on(workspace);
-                kernel.start(&mut target, x, rng);
-                target.commit(x);
-                Self::Joint(cursor, kernel)
-            }
-            Move::Laplace(density, choice, plain) => {
-                // The likelihood is first expanded about a point that centred coordinates climb to.
-                let mut climber = Cursor::new(plain, sweep, workspace);
-                let (mut target, x) = climber.on(workspace);
-                let zeros = vec![0.0; x.len()];
-                if target.ln_density(&zeros) > target.ln_density(x) {
-                    x.copy_from_slice(&zeros);
-                }
-                approach(&mut target, x);
-                target.commit(x);
-                let mut cursor = Cursor::new(density, sweep, workspace);
-                let (mut target, x) = cursor.on(workspace);
-                target.measure();
-                target.retune(x);
-                // Newton's method, with a climb in place of each full step. Scores of 0 are the new mode.
-                let scores = x.len() - density.scores..;
-                for _ in 0..MOST_NEWTON_STEPS {
-                    x[scores.clone()].fill(0.0);
-                    approach(&mut target, x);
-                    target.observe(x);
-                    target.retune(x);
-                    if x[scores.clone()].iter().all(|score| score.abs() < 0.5) {
-                        break;
-                    }
-                }
-                x[scores].fill(0.0);
-                let mut kernel = joint_kernel(density, *choice);
-                kernel.start(&mut target, x, rng);
-                target.commit(x);
-                Self::Joint(cursor, kernel)
+            Move::Joint(density, choice) | Move::Laplace(density, choice, _) => {
+                Self::Joint(Cursor::new(density, sweep), joint_kernel(density, *choice))
             }
             Move::Separate(density, choice) => {
                 let sites = density.position.len();
@@ -133,13 +137,44 @@ impl<'a> Update<'a> {
                     Choice::Slice(settings) => Box::new(SliceKernel::new(sites, settings)),
                     other => unreachable!("{other:?} does not move elements alone"),
                 };
-                Self::Separate(Cursor::new(density, sweep, workspace), kernel, None)
+                Self::Separate(Cursor::new(density, sweep), kernel, None)
             }
             Move::Enumerate(density, low, count) => Self::Separate(
-                Cursor::new(density, sweep, workspace),
+                Cursor::new(density, sweep),
                 Box::new(Enumerate::new(density.value.len(), *low, *count)),
                 None,
             ),
+        }
+    }
+
+    pub fn start(&mut self, planned: &Move, workspace: &mut Workspace, rng: &mut Rng) {
+        match (self, planned) {
+            // The updates after it start from what it draws.
+            (_, Move::Impute(program)) => workspace.run(program),
+            (Self::Joint(cursor, kernel), _) => {
+                let (mut target, x) = match planned {
+                    Move::Laplace(_, _, plain) => cursor.start_at_mode(plain, workspace),
+                    _ => cursor.start(workspace),
+                };
+                kernel.start(&mut target, x, rng);
+                target.commit(x);
+            }
+            (Self::Separate(cursor, ..), _) => _ = cursor.start(workspace),
+            _ => {}
+        }
+    }
+
+    pub fn persist(&mut self, workspace: &mut Workspace, archive: &mut Archive) {
+        match self {
+            Self::Joint(cursor, kernel) => {
+                cursor.persist(workspace, archive);
+                kernel.persist(archive);
+            }
+            Self::Separate(cursor, kernel, _) => {
+                cursor.persist(workspace, archive);
+                kernel.persist(archive);
+            }
+            Self::Exact(_) | Self::Topics(..) => {}
         }
     }
 

@@ -2,7 +2,7 @@
 
 use crate::plan::density::Density;
 use crate::tape::{BATCH, Memory, Program, Rng};
-use crate::update::{Sites, Target};
+use crate::update::{Archive, Persist, Sites, Target};
 use rand::RngExt;
 use std::ops::Range;
 
@@ -67,6 +67,12 @@ impl Workspace {
         for value in memory.slots_mut(&density.value) {
             *value = if *value < f64::INFINITY { *value } else { f64::NEG_INFINITY };
         }
+    }
+}
+
+impl Persist for Workspace {
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.all([&mut self.rng, &mut self.faults, &mut self.diagnoses]);
     }
 }
 

@@ -7,8 +7,9 @@ use super::target::Workspace;
 use super::updates::Update;
 use crate::fit::diagnostics::effective_size;
 use crate::plan::Sweep;
+use crate::run::progress::Pace;
 use crate::tape::{BATCH, LANES, Rng};
-use crate::update::{Progress, Transition};
+use crate::update::{Archive, Persist, Progress, Transition};
 use rand::SeedableRng;
 
 /// A sweep that needs no more steps than this for an effective draw is kept without trying others.
@@ -27,21 +28,29 @@ const MOST_BATCHED_SLOTS: usize = 30_000;
 /// A sweep on trial.
 pub struct Candidate<'a> {
     pub number: usize,
-    sweep: &'a Sweep,
+    pub sweep: &'a Sweep,
     updates: Vec<Update<'a>>,
     pub workspace: Workspace,
     /// The sweeps for an effective draw, and the work of a sweep.
     pub time: f64,
     pub work: f64,
+    /// The total acceptance of each move, and then the count of sweeps.
+    pub tally: Vec<f64>,
     has_diverged: bool,
     /// Whether it was given up, as plainly more costly than another.
     is_dropped: bool,
 }
 
 impl<'a> Job<'a> {
-    /// The best sweep, and the work for an effective draw of each that was compared.
-    pub(super) fn choose(&self, start: &[f64], rng: &mut Rng) -> (Candidate<'a>, Vec<(usize, f64)>) {
-        let (mut best, mut trials) = (self.warm_up(0, start, f64::INFINITY, rng), Vec::new());
+    /// The best sweep. `trials` gets the work for an effective draw of each that was compared.
+    pub(super) fn choose(
+        &self,
+        start: &[f64],
+        trials: &mut Vec<(usize, f64)>,
+        pace: &Pace,
+        rng: &mut Rng,
+    ) -> Candidate<'a> {
+        let mut best = self.warm_up(0, start, f64::INFINITY, pace, rng);
         for (number, sweep) in self.sweeps.iter().enumerate().skip(1) {
             let is_trusted = best.time <= UNTRUSTWORTHY || best.updates[0].autocorrelation_time().is_none();
             // Mixing well does not settle it where imputing makes one of the two sweeps costly.
@@ -58,6 +67,7 @@ impl<'a> Job<'a> {
                 number,
                 state.unwrap_or(start),
                 if is_trusted { best.cost() } else { f64::INFINITY },
+                pace,
                 rng,
             );
             trials.extend((trials.is_empty() && is_trusted).then(|| (best.number, best.cost())));
@@ -66,36 +76,40 @@ impl<'a> Job<'a> {
                 best = next;
             }
         }
-        (best, trials)
+        best
+    }
+
+    /// A sweep at a state. It must then be started, or restored.
+    pub(super) fn candidate(&self, number: usize, state: &[f64], rng: &mut Rng) -> Candidate<'a> {
+        let sweep = &self.sweeps[number];
+        let mut workspace =
+            Workspace::new(state, self.slots, batch_width(sweep), self.statements.len(), Rng::from_rng(rng));
+        (workspace.memory.threads, workspace.batch.threads) = (self.threads, self.threads);
+        Candidate {
+            number,
+            sweep,
+            updates: sweep.moves.iter().map(|planned| Update::new(planned, &sweep.moves)).collect(),
+            workspace,
+            time: 1.0,
+            work: 0.0,
+            tally: vec![0.0; sweep.moves.len() + 1],
+            has_diverged: false,
+            is_dropped: false,
+        }
     }
 
     /// Gives up on a sweep whose effective draws plainly cost more than `bar`.
-    fn warm_up(&self, number: usize, state: &[f64], bar: f64, rng: &mut Rng) -> Candidate<'a> {
-        let sweep = &self.sweeps[number];
-        let width = batch_width(sweep);
-        let mut workspace = Workspace::new(state, self.slots, width, self.statements, Rng::from_rng(rng));
-        (workspace.memory.threads, workspace.batch.threads) = (self.threads, self.threads);
-        let updates: Vec<_> = sweep
-            .moves
-            .iter()
-            .map(|planned| Update::start(planned, &sweep.moves, &mut workspace, rng))
-            .collect();
-        let usual = self.warmup.or(updates.iter().map(Update::warmup).max()).unwrap_or(0);
+    fn warm_up(&self, number: usize, state: &[f64], bar: f64, pace: &Pace, rng: &mut Rng) -> Candidate<'a> {
+        let (sweep, mut candidate) = (&self.sweeps[number], self.candidate(number, state, rng));
+        for (update, planned) in candidate.updates.iter_mut().zip(&sweep.moves) {
+            update.start(planned, &mut candidate.workspace, rng);
+        }
+        let usual = self.warmup.or(candidate.updates.iter().map(Update::warmup).max()).unwrap_or(0);
         // After another sweep the state is already typical, and an augmentation has little to tune.
         let total = if sweep.is_augmented {
             usual.min((TRIAL_DRAWS * bar / sweep.promise + 30.0) as usize)
         } else {
             usual
-        };
-        let mut candidate = Candidate {
-            number,
-            sweep,
-            updates,
-            workspace,
-            time: 1.0,
-            work: 0.0,
-            has_diverged: false,
-            is_dropped: false,
         };
 
         // NUTS alone is judged by the end of its warm-up, since it is never thinned.
@@ -109,6 +123,7 @@ impl<'a> Job<'a> {
                     self.note(&mut candidate, &mut trace);
                 }
             }
+            pace.reach(0.8 * last as f64 / total as f64);
             candidate.work = (candidate.workspace.work - before) / (last - first) as f64;
             if candidate.work > bar * if 3 * first < total { 4.0 } else { 1.0 } {
                 return Candidate { is_dropped: true, ..candidate };
@@ -173,11 +188,12 @@ impl Candidate<'_> {
 
     #[inline]
     pub fn step(&mut self, tuning: Option<Progress>, rng: &mut Rng) -> Transition {
-        combined(
-            self.updates
-                .iter_mut()
-                .map(|update| update.step(&mut self.workspace, self.sweep.is_alone, tuning, rng)),
-        )
+        self.tally[self.updates.len()] += 1.0;
+        Transition::combined(self.updates.iter_mut().zip(&mut self.tally).map(|(update, total)| {
+            let transition = update.step(&mut self.workspace, self.sweep.is_alone, tuning, rng);
+            *total += transition.acceptance;
+            transition
+        }))
     }
 
     /// Brings the unknowns up to date.
@@ -185,6 +201,14 @@ impl Candidate<'_> {
         if self.sweep.is_alone {
             self.updates[0].settle(&mut self.workspace);
         }
+    }
+}
+
+impl Persist for Candidate<'_> {
+    fn persist(&mut self, archive: &mut Archive) {
+        self.sweep.state.iter().for_each(|slots| archive.each(self.workspace.memory.slots_mut(slots)));
+        archive.all([&mut self.workspace, &mut self.tally]);
+        self.updates.iter_mut().for_each(|update| update.persist(&mut self.workspace, archive));
     }
 }
 
@@ -198,24 +222,6 @@ fn batch_width(sweep: &Sweep) -> usize {
         0..=MOST_BATCHED_SLOTS => BATCH,
         _ if has_long_rows => 1,
         _ => LANES,
-    }
-}
-
-/// The mean acceptance, and whether any diverged.
-#[inline]
-pub fn combined(transitions: impl ExactSizeIterator<Item = Transition>) -> Transition {
-    let count = transitions.len();
-    let (total, has_diverged) =
-        transitions.fold((0.0, false), |(total, any), t| (total + t.acceptance, any | t.has_diverged));
-    Transition {
-        acceptance: if count > 1 {
-            total / count as f64
-        } else if count == 1 {
-            total
-        } else {
-            1.0
-        },
-        has_diverged,
     }
 }
 

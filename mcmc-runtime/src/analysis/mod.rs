@@ -1,0 +1,18 @@
+//! What a fit or a model can be asked: predictions, cross-validation, calibration and gradients.
+
+mod calibration;
+mod comparison;
+mod elpd;
+mod gradient;
+mod points;
+mod pointwise;
+mod predict;
+mod psis;
+mod reuse;
+
+pub use calibration::Calibration;
+pub use comparison::{Comparison, Standing, compare};
+pub use elpd::Elpd;
+pub use gradient::Gradient;
+pub use pointwise::exported_log_likelihood;
+pub use predict::Predictor;

@@ -1,0 +1,147 @@
+//! The settings of a run, without the type of its model.
+
+use crate::data::Table;
+use crate::data::axes::Names;
+use crate::error::{Error, Result, refuse};
+use crate::fit::{Header, Layout, Results};
+use crate::parallel;
+use crate::plan::Choices;
+use rand::TryRng;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub const MOST_CHAINS: usize = 100_000;
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The number of each chain, from 1 and ascending.
+    pub chains: Vec<usize>,
+    pub threads: Option<usize>,
+    pub warmup: Option<usize>,
+    pub draws: usize,
+    pub thin: usize,
+    pub seed: Option<u64>,
+    pub is_quiet: bool,
+    pub checkpoint: Option<PathBuf>,
+    pub starts: Vec<(usize, Table)>,
+    /// Variables that are not recorded, though they would be by default.
+    pub omitted: Vec<usize>,
+    /// Variables that are recorded all the same. They do not change the draws of the others.
+    pub extras: Vec<usize>,
+    pub choices: Choices,
+    pub names: Vec<Names>,
+    /// The observations that a cross-validation holds out.
+    pub left_out: Vec<usize>,
+    /// The counts of draws at which the run that this one repeats had stopped, and was extended.
+    pub stops: Vec<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            chains: vec![1, 2, 3, 4],
+            threads: None,
+            warmup: None,
+            draws: 1000,
+            thin: 1,
+            seed: None,
+            is_quiet: false,
+            checkpoint: None,
+            starts: Vec::new(),
+            omitted: Vec::new(),
+            extras: Vec::new(),
+            choices: Choices::default(),
+            names: Vec::new(),
+            left_out: Vec::new(),
+            stops: Vec::new(),
+        }
+    }
+}
+
+/// The seed that was set, or else one from the system.
+pub fn seed_or_random(seed: Option<u64>) -> Result<u64> {
+    let complain = |error| Error::Setting(format!("no random seed is to be had ({error}); set one"));
+    seed.map_or_else(|| rand::rngs::SysRng.try_next_u64().map_err(complain), Ok)
+}
+
+impl Settings {
+    pub fn begin(&self) -> Result<()> {
+        if !self.is_quiet {
+            advise_on_build();
+        }
+        self.validate()
+    }
+
+    pub fn end(&self, results: Results) -> Results {
+        if !self.is_quiet {
+            results.summary().warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
+        }
+        results
+    }
+
+    fn validate(&self) -> Result<()> {
+        let counts = [
+            ("chains", self.chains.len()),
+            ("a chain's number", self.chains.first().copied().unwrap_or(1)),
+            ("draws", self.draws),
+            ("thin", self.thin),
+            ("threads", self.threads.unwrap_or(1)),
+        ];
+        if let Some((name, _)) = counts.iter().find(|(_, count)| *count == 0) {
+            return refuse(format!("{name} must be at least 1"));
+        }
+        if self.chains.last() > Some(&MOST_CHAINS) {
+            return refuse(format!("chains must be at most {MOST_CHAINS}"));
+        }
+        self.choices.updates.values().find_map(|choice| choice.complaint()).map_or(Ok(()), refuse)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(parallel::cores)
+    }
+
+    /// What the chains of a run share.
+    pub fn header(&self, text: &str, data: Arc<[Table]>, layout: Layout) -> Result<Header> {
+        let starts = postcard::to_allocvec(&self.starts).expect("plain data can be encoded");
+        Ok(Header {
+            text: text.into(),
+            data,
+            names: self.names.clone(),
+            layout: Arc::new(layout),
+            seed: seed_or_random(self.seed)?,
+            thin: self.thin,
+            warmup: self.warmup,
+            omitted: self.omitted.clone(),
+            extras: self.extras.clone(),
+            choices: format!("{} {:08x}", self.choices.describe(), crc32fast::hash(&starts)),
+        })
+    }
+
+    /// These settings, but for those that a fit has fixed.
+    pub fn following(&self, fit: &Results) -> Self {
+        let header = &fit.header;
+        Self {
+            chains: fit.records.iter().map(|record| record.number).collect(),
+            warmup: header.warmup,
+            draws: fit.recording.draws,
+            thin: header.thin,
+            seed: Some(header.seed),
+            omitted: header.omitted.clone(),
+            extras: header.extras.clone(),
+            names: header.names.clone(),
+            ..self.clone()
+        }
+    }
+}
+
+/// Says once that this crate was built without optimisation, if it was.
+fn advise_on_build() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    if env!("OPT_LEVEL") == "0" {
+        ONCE.call_once(|| {
+            eprintln!(
+                "note: a debug build samples about a hundred times more slowly. Run with `--release`, or add this to Cargo.toml:\n\n    [profile.dev.package.\"*\"]\n    opt-level = 3\n"
+            );
+        });
+    }
+}
