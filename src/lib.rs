@@ -8,7 +8,10 @@ pub mod prelude {
     pub use mcmc_macros::model;
     #[cfg(feature = "csv")]
     pub use mcmc_runtime::Data;
-    pub use mcmc_runtime::{Draws, Fit, Gibbs, Independence, Model, Nuts, RandomWalk, Rule, Slice};
+    pub use mcmc_runtime::{
+        Draws, Fit, Gibbs, HitAndRun, Independence, Langevin, LogDensity, Metropolis, Model, MultipleTry,
+        Nuts, RandomWalk, Rule, Slice,
+    };
 }
 
 /// Compiles and runs the examples in the manual.

@@ -138,6 +138,8 @@ pub struct Prior<E> {
     pub high: E,
     /// Whether the two ends are one point of a circle.
     pub is_periodic: bool,
+    /// Whether it is a distribution at all, as a flat prior is not.
+    pub is_proper: bool,
     /// Whether the density sums to 1 whatever it is conditioned on.
     pub is_normalised: bool,
     /// A draw from the density, or if that is not normalised, from something like it.
@@ -289,10 +291,11 @@ impl<'g> Prior<Expr<'g>> {
 impl<E: Copy> Prior<E> {
     /// The same with each expression replaced.
     pub fn map<T>(&self, f: &mut impl FnMut(E) -> T) -> Prior<T> {
-        let Self { measure, is_periodic, is_normalised, .. } = *self;
+        let Self { measure, is_periodic, is_proper, is_normalised, .. } = *self;
         Prior {
             measure,
             is_periodic,
+            is_proper,
             is_normalised,
             low: f(self.low),
             high: f(self.high),

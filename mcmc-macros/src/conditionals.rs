@@ -1,8 +1,9 @@
 //! Derives each variable's conjugate full conditional, where it has one for any data.
 
+use crate::lower::lets::{inline_lets, lets_that_depend_on, variables_in};
 use mcmc_core::conjugacy::{Kernel, Series, Space};
-use mcmc_core::expr::{Expr, Graph, Op, Source, reachable, rewrite};
-use mcmc_core::ir::{Control, Model, Role};
+use mcmc_core::expr::{Expr, Graph, Op, Source, rewrite};
+use mcmc_core::ir::{Model, Role};
 
 /// The conditional of one element of a variable, given everything else.
 pub struct Conditional<'g> {
@@ -20,9 +21,11 @@ pub fn derive<'g>(model: &Model<Expr<'g>>, graph: &'g Graph) -> Vec<Derivation<'
     let densities: Vec<_> =
         model.statements.iter().map(|s| inline_lets(model, s.checked_density())).collect();
     let reads: Vec<_> = densities.iter().map(|&density| variables_in(density)).collect();
-    let has_prior = |&v: &usize| model.definitions(v).any(|(_, s)| matches!(s.role, Role::Unknown { .. }));
     let analysis = Analysis { model, graph, densities, reads };
-    (0..model.variables.len()).filter(has_prior).map(|v| (v, analysis.conditional(v))).collect()
+    (0..model.variables.len())
+        .filter(|&v| model.is_unknown(v))
+        .map(|v| (v, analysis.conditional(v)))
+        .collect()
 }
 
 struct Analysis<'a, 'g> {
@@ -36,7 +39,7 @@ struct Analysis<'a, 'g> {
 impl<'g> Analysis<'_, 'g> {
     fn conditional(&self, variable: usize) -> Result<Conditional<'g>, String> {
         let space = self.space(variable)?;
-        let tangled = self.lets_that_depend_on(variable);
+        let tangled = lets_that_depend_on(self.model, variable);
         let (zero, endless) = (self.graph.constant(0.0), self.graph.constant(f64::INFINITY));
         let facts = &self.model.variables[variable];
         let element: Vec<_> = (0..facts.rank).map(|_| self.graph.counter(zero, endless).1).collect();
@@ -85,55 +88,4 @@ impl<'g> Analysis<'_, 'g> {
             Err("its elements differ in support".into())
         }
     }
-
-    /// The arrays of `let`s that change when the variable does.
-    fn lets_that_depend_on(&self, variable: usize) -> Vec<usize> {
-        let mut found = Vec::new();
-        let lets = self.model.statements.iter().filter_map(|statement| match statement.role {
-            Role::Let { variable, value, .. } => Some((variable, variables_in(value))),
-            _ => None,
-        });
-        let lets: Vec<_> = lets.collect();
-        while let Some((next, _)) = lets.iter().find(|(defined, reads)| {
-            !found.contains(defined) && reads.iter().any(|read| *read == variable || found.contains(read))
-        }) {
-            found.push(*next);
-        }
-        found
-    }
-}
-
-fn variables_in(expr: Expr<'_>) -> Vec<usize> {
-    let variable = |node: Expr| match node.op() {
-        Op::Element(Source::Variable(number)) => Some(number as usize),
-        _ => None,
-    };
-    reachable(&[expr]).into_iter().filter_map(variable).collect()
-}
-
-/// Replaces each read of an array of `let`s by its formula, where one statement defines it by
-/// plain loop counters.
-fn inline_lets<'g>(model: &Model<Expr<'g>>, mut expr: Expr<'g>) -> Expr<'g> {
-    // A formula reads only earlier variables, so one pass from the last reaches them all.
-    for (number, statement) in model.statements.iter().enumerate().rev() {
-        let Role::Let { variable, index, value } = &statement.role else { continue };
-        let loops =
-            model.path(statement.scope).into_iter().filter_map(|scope| match model.scopes[scope].control {
-                Control::Loop { counter, .. } => Some(Op::Counter(counter)),
-                Control::When(_) => None,
-            });
-        let is_plain = loops.clone().count() == index.len()
-            && loops.into_iter().all(|counter| index.iter().any(|position| position.op() == counter))
-            && model.definitions(*variable).all(|(other, _)| other == number)
-            && !variables_in(*value).contains(variable);
-        if is_plain {
-            expr = rewrite(&[expr], |node, at| {
-                let position =
-                    |inner: Expr<'g>, _: &[Expr<'g>]| index.iter().position(|&k| k == inner).map(|k| at[k]);
-                (node.op() == Op::Element(Source::Variable(*variable as u32)))
-                    .then(|| rewrite(&[*value], position)[0])
-            })[0];
-        }
-    }
-    expr
 }

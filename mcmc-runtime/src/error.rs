@@ -39,6 +39,9 @@ pub enum Error {
         /// Why.
         reason: String,
     },
+    /// A generator found its envelope below its density, or one of them NaN. Its earlier draws are wrong too.
+    #[error("the envelope is too low: {0}")]
+    Envelope(String),
     /// A self-check found two computations that disagree.
     #[error("self-check failed: {0}")]
     Check(String),

@@ -25,8 +25,9 @@ mod store;
 mod table;
 mod tape;
 mod update;
+pub mod variates;
 
-pub use analysis::{Calibration, Comparison, Elpd, Gradient, Predictor, Standing, compare};
+pub use analysis::{Calibration, Comparison, Elpd, Gradient, Predictor, Standing, compare, integration};
 pub use call::{Cumulative, Distribution};
 pub use error::{Error, Problem};
 pub use files::Saved;
@@ -35,10 +36,14 @@ pub use model::{Conditional, Derived, Handle, Model};
 pub use plan::report::{Method, Plan, Step};
 #[cfg(feature = "report")]
 pub use plot::{Plots, Svg};
-pub use run::Sampler;
+pub use run::{Closure, Coordinates, LogDensity, Sampled, Sampler, Unknowns};
 #[cfg(feature = "csv")]
 pub use table::{Data, Labelled};
-pub use update::{Choice, Gibbs, Independence, Nuts, RandomWalk, Rule, Slice};
+pub use tape::Rng as Generator;
+pub use update::{
+    Choice, Context, Gibbs, HitAndRun, Independence, Langevin, Metropolis, MultipleTry, Nuts, RandomWalk,
+    Rule, Shape, Slice, Update,
+};
 
 /// The version of `rand` that [`Distribution::draw`] takes a generator of.
 pub use rand;

@@ -13,6 +13,7 @@ mod data_errors;
 mod exports;
 mod families;
 mod gaussian;
+mod jeffreys;
 mod judging;
 mod labels;
 mod language;
@@ -30,4 +31,6 @@ mod simulation;
 mod support;
 #[cfg(feature = "csv")]
 mod tables;
+mod toolbox;
 mod updates;
+mod variates;

@@ -2,13 +2,26 @@
 
 use crate::support::*;
 use mcmc_model::prelude::*;
-use mcmc_model::{Choice, Method, Warning};
+use mcmc_model::{Choice, Method, Shape, Warning};
 
-fn updates() -> [(Choice, Method); 5] {
+/// Those that move elements alone come first, and the fitted proposal last.
+pub fn updates() -> [(Choice, Method); 13] {
+    let walk = |shape| RandomWalk { shape, ..RandomWalk::joint() }.into();
     [
         (Slice::default().into(), Method::Slice),
         (RandomWalk::default().into(), Method::RandomWalk),
+        (RandomWalk { shape: Shape::StudentT(2.0), ..RandomWalk::default() }.into(), Method::RandomWalk),
+        (
+            RandomWalk { shape: Shape::Ball, scale: Some(2.0), ..RandomWalk::default() }.into(),
+            Method::RandomWalk,
+        ),
         (RandomWalk::joint().into(), Method::BlockRandomWalk),
+        (walk(Shape::StudentT(3.0)), Method::BlockRandomWalk),
+        (walk(Shape::Ball), Method::BlockRandomWalk),
+        (walk(Shape::Ellipsoid), Method::BlockRandomWalk),
+        (Langevin::default().into(), Method::Langevin),
+        (MultipleTry::default().into(), Method::MultipleTry),
+        (HitAndRun.into(), Method::HitAndRun),
         (Nuts::default().into(), Method::Nuts),
         (Independence.into(), Method::Independence),
     ]
@@ -25,13 +38,7 @@ fn every_support_has_its_jacobian() {
         sorted ~ Uniform(0, 1).ordered(2);
     }
     for (update, method) in updates() {
-        let forced = sampler(&Supports {}).update(Supports::positive, update).update(Supports::unit, update);
-        let fit = forced
-            .update(Supports::negative, update)
-            .update(Supports::inner, update)
-            .update(Supports::sorted, update)
-            .run()
-            .unwrap();
+        let fit = sampler(&Supports {}).update(.., update).run().unwrap();
         assert_method(&fit, "positive", method);
         assert_moments(&fit.positive, (1.5, 0.75f64.sqrt()));
         assert_moments(&fit.unit, (2.0 / 7.0, (10.0f64 / 392.0).sqrt()));
@@ -48,8 +55,8 @@ fn joint_updates_move_a_simplex() {
         struct Shares {}
         p ~ Dirichlet([1, 2, 5]);
     }
-    for (update, _) in &updates()[2..] {
-        let fit = sampler(&Shares {}).update(Shares::p, *update).run().unwrap();
+    for (update, _) in &updates()[4..] {
+        let fit = sampler(&Shares {}).update(Shares::p, update.clone()).run().unwrap();
         for (draws, mean) in fit.p.iter().zip([0.125f64, 0.25, 0.625]) {
             assert_moments(draws, (mean, (mean * (1.0 - mean) / 9.0).sqrt()));
         }
@@ -65,8 +72,12 @@ fn each_update_composes_with_gibbs() {
         observe y ~ Normal(x, 1);
         pub let product = (m - 1) * (x - 2);
     }
-    for (update, _) in &updates()[..4] {
-        let fit = sampler(&Chain { y: 3.0 }).update(Chain::m, Gibbs).update(Chain::x, *update).run().unwrap();
+    for (update, _) in &updates()[..12] {
+        let fit = sampler(&Chain { y: 3.0 })
+            .update(Chain::m, Gibbs)
+            .update(Chain::x, update.clone())
+            .run()
+            .unwrap();
         assert_moments(&fit.m, (1.0, (2.0f64 / 3.0).sqrt()));
         assert_moments(&fit.x, (2.0, (2.0f64 / 3.0).sqrt()));
         assert_mean(&fit.product, 1.0 / 3.0);
@@ -120,8 +131,10 @@ fn integers_move_by_each_discrete_update() {
         k ~ DiscreteUniform(0..=1);
         observe y ~ Normal(means[k], 1);
     }
-    let updates: [(Choice, _); 3] = [(Gibbs.into(), Method::DiscreteGibbs), updates()[0], updates()[1]];
-    for (update, method) in updates {
+    let hop =
+        Metropolis::symmetric(|k, rng| k[0] += [-1.0, 0.5, 1.0][rand::RngExt::random_range(rng, 0..3usize)]);
+    let others = [(Gibbs.into(), Method::DiscreteGibbs), (hop.into(), Method::Supplied)];
+    for (update, method) in updates().into_iter().take(4).chain(others) {
         let fit = sampler(&Pick { means: vec![1.0, 2.0], y: 2.0 }).update(Pick::k, update).run().unwrap();
         assert_method(&fit, "k", method);
         assert_mean(&fit.k, 0.6224593312019);

@@ -1,6 +1,6 @@
 //! Exact derivatives, as expressions.
 
-use super::{Args, Binary, Expr, Op, Unary, reachable_through};
+use super::{Args, Binary, Expr, Fold, Op, Unary, reachable_through};
 use crate::special::LN_SQRT_TAU;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -35,6 +35,40 @@ impl<'g> Expr<'g> {
         }
         gradient.retain(|(_, derivative)| !derivative.is(0.0));
         gradient
+    }
+
+    /// Forward-mode differentiation, through folds too. `seed` gives the derivative of each leaf that
+    /// moves. Nothing if this passes through a call, or would have no derivative of its own.
+    pub fn tangent(self, seed: impl Fn(Self) -> Option<Self>) -> Option<Self> {
+        let (mut known, zero) = (FxHashMap::<Self, Self>::default(), self.constant(0.0));
+        for node in reachable_through(&[self], Self::is_random) {
+            let of = |position: usize| known.get(&node.arg(position)).copied().unwrap_or(zero);
+            let over =
+                |tag, body| node.graph.build(Op::Fold(Fold::Sum, tag), &[node.arg(0), node.arg(1), body]);
+            let tangent = match (seed(node), node.op()) {
+                (Some(tangent), _) => tangent,
+                _ if !node.args().iter().any(|arg| known.contains_key(arg)) => continue,
+                (_, Op::Fold(Fold::Sum, tag)) => over(tag, of(2)),
+                (_, Op::Fold(Fold::LogSumExp, tag)) => over(tag, of(2) * node.arg(2).exp()) * (-node).exp(),
+                (_, Op::Fold(Fold::Product, tag)) => node * over(tag, of(2) / node.arg(2)),
+                (
+                    _,
+                    Op::Unary(Unary::LnGamma | Unary::Digamma | Unary::LnScaledBessel | Unary::BesselSlope)
+                    | Op::Binary(Binary::LnRising),
+                ) => return None,
+                (_, Op::Sum | Op::Select | Op::LogSumExp | Op::Unary(_) | Op::Binary(_)) => {
+                    let moving = (0..node.args().len()).filter(|&position| !of(position).is(0.0));
+                    node.graph.sum(
+                        &moving
+                            .filter_map(|position| node.pull_back(position, of(position)))
+                            .collect::<Vec<_>>(),
+                    )
+                }
+                _ => return None,
+            };
+            known.insert(node, tangent);
+        }
+        Some(known.get(&self).copied().unwrap_or(zero))
     }
 
     /// The share of `adjoint` that flows to one argument.

@@ -15,6 +15,11 @@ pub static BETA: Family = Family {
         high: End::At(1.0),
         tails: Some(tails),
         draw: Some(draw),
+        information: |a, d| {
+            let [first, second, both] = [a[0], a[1], a[0] + a[1]].map(trigamma);
+            let share = both / (first - both);
+            Some(vec![(first - both, d[0] - d[1] * share), (second - both - both * share, d[1])])
+        },
         ..Law::positive(|x, a| {
             (a[0] - 1.0).weigh(x.ln()) + (a[1] - 1.0).weigh((1.0 - x).ln()) - ln_beta(a[0], a[1])
         })

@@ -14,6 +14,7 @@ pub static BERNOULLI: Family = Family {
         high: End::At(1.0),
         tails: Some(|_, a| Tails { below: (1.0 - a[0]).ln(), above: a[0].ln() }),
         draw: Some(|g, a| g.noise(Noise::Uniform, &[]).less(a[0])),
+        information: |a, d| Some(vec![(a[0].recip() * (1.0 - a[0]).recip(), d[0])]),
         ..Law::count(|x, a| ln_sequence(x, 1.0 - x, a[0]))
     },
 };
@@ -35,6 +36,7 @@ pub static BINOMIAL: Family = Family {
         high: End::Argument(0),
         tails: Some(|x, a| super::beta::tails(a[1], &[x + 1.0, a[0] - x]).swapped()),
         draw: Some(|g, a| g.noise(Noise::Binomial, a)),
+        information: |a, d| d[0].is(0.0).then(|| vec![(a[0] * a[1].recip() * (1.0 - a[1]).recip(), d[1])]),
         ..Law::count(|x, a| ln_choose(a[0], x) + ln_sequence(x, a[0] - x, a[1]))
     },
 };

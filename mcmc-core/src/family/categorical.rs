@@ -31,6 +31,7 @@ pub static MULTINOMIAL: Family = Family {
     ],
     law: Law {
         form: Form::Vector(Vector { ln_normaliser: |a| (a[0] + 1.0).ln_gamma(), total: End::Argument(0) }),
+        information: |a, d| Some(vec![(a[0] * a[1].recip(), d[1])]),
         ..Law::count(|x, a| x.weigh(a[1].ln()) - (x + 1.0).ln_gamma())
     },
 };

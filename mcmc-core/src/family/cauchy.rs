@@ -12,7 +12,8 @@ pub static CAUCHY: Family = Family {
         }),
         draw: Some(|g, a| a[0] + a[1] * standard_draw(g)),
         location: Some(0),
-..Law::real(|x, a| ln_density(standardised(x, a), a[1]))
+information: |a, d| by_scale(a[1], [0, 1].map(|k| (a[1].constant(0.5), d[k]))),
+        ..Law::real(|x, a| ln_density(standardised(x, a), a[1]))
     },
 };
 
@@ -23,6 +24,7 @@ pub static HALF_CAUCHY: Family = Family {
     law: Law {
         tails: Some(|x, a| Tails { below: ((x / a[0]).atan() * (2.0 / PI)).ln(), above: LN_2 + ln_above(x / a[0]) }),
         draw: Some(|g, a| a[0] * standard_draw(g).abs()),
+        information: |a, d| by_scale(a[0], [(a[0].constant(0.5), d[0])]),
         ..Law::non_negative(|x, a| LN_2 + ln_density(x * a[0].recip(), a[0]))
     },
 };

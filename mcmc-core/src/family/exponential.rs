@@ -11,6 +11,7 @@ pub static EXPONENTIAL: Family = Family {
     law: Law {
         tails: Some(|x, a| Tails::from_above(-a[0] * x)),
         draw: Some(|g, a| -g.noise(Noise::Uniform, &[]).ln() / a[0]),
+        information: |a, d| Some(vec![(a[0].pow(-2.0), d[0])]),
         ..Law::non_negative(|x, a| a[0].ln() - a[0] * x)
     },
 };

@@ -16,6 +16,7 @@ pub static INVERSE_GAUSSIAN: Family = Family {
             }
         }),
         draw: Some(|g, a| a[1] * g.noise(Noise::InverseGaussian, &[a[1] / a[0]])),
+        information: |a, d| Some(vec![(a[1] * a[0].pow(-3.0), d[0]), (0.5 * a[1].pow(-2.0), d[1])]),
         ..Law::positive(|x, a| {
             let gap = (x * a[0].recip() - 1.0).square() * x.recip();
             0.5 * a[1].ln() - 1.5 * x.ln() - 0.5 * a[1] * gap - LN_SQRT_TAU

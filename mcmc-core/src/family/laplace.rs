@@ -12,6 +12,7 @@ pub static LAPLACE: Family = Family {
         }),
         draw: Some(|g, a| a[0] + a[1] * (g.noise(Noise::Uniform, &[]) / g.noise(Noise::Uniform, &[])).ln()),
         location: Some(0),
-..Law::real(|x, a| -(2.0 * a[1]).ln() - (x - a[0]).abs() * a[1].recip())
+information: |a, d| by_scale(a[1], [0, 1].map(|k| (a[1].constant(1.0), d[k]))),
+        ..Law::real(|x, a| -(2.0 * a[1]).ln() - (x - a[0]).abs() * a[1].recip())
     },
 };

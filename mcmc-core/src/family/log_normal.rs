@@ -9,6 +9,7 @@ pub static LOG_NORMAL: Family = Family {
     law: Law {
         tails: Some(|x, a| normal::tails(x.ln(), a)),
         draw: Some(|g, a| normal::draw(g, a).exp()),
+        information: normal::information,
         ..Law::positive(|x, a| normal::ln_density(x.ln(), a) - x.ln())
     },
 };

@@ -9,7 +9,8 @@ pub static LOGISTIC: Family = Family {
         tails: Some(|x, a| standard_tails(standardised(x, a))),
         draw: Some(|g, a| a[0] + a[1] * g.noise(Noise::Uniform, &[]).logit()),
         location: Some(0),
-..Law::real(|x, a| {
+information: |a, d| by_scale(a[1], [(a[1].constant(1.0 / 3.0), d[0]), (a[1].constant((3.0 + PI * PI) / 9.0), d[1])]),
+        ..Law::real(|x, a| {
             let z = standardised(x, a);
             z - 2.0 * z.softplus() - a[1].ln()
         })

@@ -23,7 +23,7 @@ families! {
     cauchy: CAUCHY, HALF_CAUCHY;
     dirichlet: DIRICHLET;
     exponential: EXPONENTIAL;
-    flat: FLAT, HALF_FLAT;
+    flat: FLAT, HALF_FLAT, JEFFREYS;
     gamma: GAMMA, CHI_SQUARED;
     gumbel: GUMBEL;
     hypergeometric: HYPERGEOMETRIC;
@@ -49,6 +49,7 @@ families! {
     wishart: WISHART, INVERSE_WISHART;
 }
 
+mod information;
 pub mod user;
 
 /// A distribution, and the ways to write it.
@@ -108,6 +109,9 @@ pub type OfArguments = for<'g> fn(&[Expr<'g>]) -> Expr<'g>;
 /// and the matrix A.
 pub type ScatterForm = for<'g> fn(&[Expr<'g>]) -> (bool, Expr<'g>, Expr<'g>);
 
+/// See [`Law::information`].
+pub type Information = for<'g> fn(&[Expr<'g>], &[Expr<'g>]) -> Option<Vec<(Expr<'g>, Expr<'g>)>>;
+
 /// The density and what goes with it. The formulas may assume valid arguments.
 pub struct Law {
     pub kind: Kind,
@@ -125,6 +129,9 @@ pub struct Law {
     pub is_periodic: bool,
     /// Which canonical argument is a location, if the one after it is a scale.
     pub location: Option<usize>,
+    /// Given the canonical arguments and their derivatives in some parameter, the Fisher information
+    /// on it, as Σ weight × direction². Nothing if that has no closed form.
+    pub information: Information,
 }
 
 /// What a value is.
@@ -231,6 +238,7 @@ impl Law {
             form: Form::Scalar,
             is_periodic: false,
             location: None,
+            information: |_, _| None,
         }
     }
 
@@ -290,6 +298,7 @@ fn ln_choose<'g>(n: Expr<'g>, k: Expr<'g>) -> Expr<'g> {
 /// What the families' files all use.
 mod toolkit {
     pub(super) use super::Domain::*;
+    pub(super) use super::information::{EULER, by_scale, trigamma};
     pub(super) use super::{End, Family, Form, Law, Matrix, Signature, Tails, Vector};
     pub(super) use super::{LOCATION_SCALE, SCALE, SHAPE_SCALE, ln_choose, named, positional, standardised};
     pub(super) use crate::expr::{Binary, Decomposition, Expr, Fold, Graph, Noise};

@@ -22,6 +22,7 @@ pub static NEGATIVE_BINOMIAL: Family = Family {
     law: Law {
         tails: Some(|x, a| super::beta::tails(a[2].exp(), &[x + 1.0, a[0]]).swapped()),
         draw: Some(|g, a| g.noise(Noise::Poisson, &[g.noise(Noise::Gamma, &a[..1]) * (a[2] - a[1]).exp()])),
+        information: |a, d| d[0].is(0.0).then(|| vec![(a[0] * (-a[2]).exp(), d[1])]),
         ..Law::count(|x, a| a[0].ln_rising(x) - (x + 1.0).ln_gamma() + a[0] * a[1] + x.weigh(a[2]))
     },
 };
@@ -33,6 +34,7 @@ pub static GEOMETRIC: Family = Family {
     law: Law {
         tails: Some(|x, a| Tails::from_above((x + 1.0).weigh((1.0 - a[0]).ln()))),
         draw: Some(|g, a| (g.noise(Noise::Uniform, &[]).ln() / (1.0 - a[0]).ln()).floor()),
+        information: |a, d| Some(vec![(a[0].pow(-2.0) * (1.0 - a[0]).recip(), d[0])]),
         ..Law::count(|x, a| a[0].ln() + x.weigh((1.0 - a[0]).ln()))
     },
 };

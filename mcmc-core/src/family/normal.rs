@@ -18,7 +18,7 @@ pub(super) const SIGNATURES: &[Signature] = &[
 pub static NORMAL: Family = Family {
     name: "Normal",
     signatures: SIGNATURES,
-    law: Law { tails: Some(tails), draw: Some(draw), ..Law::real(ln_density) },
+    law: Law { tails: Some(tails), draw: Some(draw), information, ..Law::real(ln_density) },
 };
 
 /// The absolute value of a normal of mean 0.
@@ -28,6 +28,7 @@ pub static HALF_NORMAL: Family = Family {
     law: Law {
         tails: Some(|x, a| Tails::from_above(LN_2 + (-x / a[0]).ln_normal_cdf())),
         draw: Some(|g, a| a[0] * g.noise(Noise::Normal, &[]).abs()),
+        information: |a, d| by_scale(a[0], [(a[0].constant(2.0), d[0])]),
         ..Law::non_negative(|x, a| LN_2 + ln_density(x, &[x.constant(0.0), a[0].pow(-2.0)]))
     },
 };
@@ -46,4 +47,8 @@ pub fn standard_tails(z: Expr<'_>) -> Tails<'_> {
 
 pub fn draw<'g>(g: &'g Graph, a: &[Expr<'g>]) -> Expr<'g> {
     a[0] + g.noise(Noise::Normal, &[]) * a[1].pow(-0.5)
+}
+
+pub(super) fn information<'g>(a: &[Expr<'g>], d: &[Expr<'g>]) -> Option<Vec<(Expr<'g>, Expr<'g>)>> {
+    Some(vec![(a[1], d[0]), (0.5 * a[1].pow(-2.0), d[1])])
 }

@@ -9,6 +9,7 @@ pub static PARETO: Family = Family {
         low: End::Argument(1),
         tails: Some(|x, a| Tails::from_above(a[0] * (a[1].ln() - x.ln()))),
         draw: Some(|g, a| a[1] * g.noise(Noise::Uniform, &[]).pow(-a[0].recip())),
+        information: |a, d| d[1].is(0.0).then(|| vec![(a[0].pow(-2.0), d[0])]),
         ..Law::real(|x, a| a[0].ln() + a[0] * a[1].ln() - (a[0] + 1.0) * x.ln())
     },
 };

@@ -16,7 +16,8 @@ pub static STUDENT_T: Family = Family {
         }),
         draw: Some(|g, a| a[1] + a[2] * standard_draw(g, a[0])),
         location: Some(1),
-..Law::real(|x, a| ln_density(x - a[1], a[0], a[2]))
+information: |a, d| by_scale(a[2], [((a[0] + 1.0) / (a[0] + 3.0), d[1]), (2.0 * a[0] / (a[0] + 3.0), d[2])]).filter(|_| d[0].is(0.0)),
+        ..Law::real(|x, a| ln_density(x - a[1], a[0], a[2]))
     },
 };
 
@@ -27,6 +28,7 @@ pub static HALF_STUDENT_T: Family = Family {
     law: Law {
         tails: Some(|x, a| Tails::from_above(both_tails(x / a[1], a[0]))),
         draw: Some(|g, a| a[1] * standard_draw(g, a[0]).abs()),
+        information: |a, d| by_scale(a[1], [(2.0 * a[0] / (a[0] + 3.0), d[1])]).filter(|_| d[0].is(0.0)),
         ..Law::non_negative(|x, a| LN_2 + ln_density(x, a[0], a[1]))
     },
 };

@@ -8,6 +8,10 @@ pub static WEIBULL: Family = Family {
     law: Law {
         tails: Some(|x, a| Tails::from_above(-ln_hazard(x, a).exp())),
         draw: Some(|g, a| a[1] * (-g.noise(Noise::Uniform, &[]).ln()).pow(a[0].recip())),
+        information: |a, d| {
+            let [shape, scale] = [0, 1].map(|k| d[k] * a[k].recip());
+            Some(vec![(a[0].constant(1.0), a[0] * scale - (1.0 - EULER) * shape), (a[0].constant(PI * PI / 6.0), shape)])
+        },
         ..Law::positive(|x, a| a[0].ln() - x.ln() + ln_hazard(x, a) - ln_hazard(x, a).exp())
     },
 };

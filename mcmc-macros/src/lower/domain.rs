@@ -215,7 +215,11 @@ impl<'g, 's> Lowering<'g, 's> {
             let mut definitions = self.model.definitions(number as usize);
             // Bounds are kept for a whole array, so they speak for an element only under one prior.
             let has_one_prior = definitions.next().is_some_and(is_drawn) && definitions.next().is_none();
-            if has_one_prior && !holds.is(1.0) && self.has_fixed_support(number as usize) {
+            if has_one_prior
+                && !holds.is(1.0)
+                && !self.jeffreys.has(number as usize)
+                && self.has_fixed_support(number as usize)
+            {
                 let name = &self.model.variables[number as usize].name;
                 let cure = match domain {
                     Domain::Probability => {

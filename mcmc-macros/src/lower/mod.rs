@@ -10,7 +10,9 @@ mod distribution;
 mod domain;
 mod expression;
 mod external;
+mod jeffreys;
 mod law;
+pub mod lets;
 mod names;
 mod statement;
 mod stochastic;
@@ -82,6 +84,7 @@ struct Lowering<'g, 's> {
     broken: Vec<String>,
     /// What each `~` and indexed `let` so far defines.
     targets: Vec<definitions::Defined<'g>>,
+    jeffreys: jeffreys::State<'g>,
     scope: Option<usize>,
     /// The statement being lowered.
     text: &'s str,
@@ -95,20 +98,26 @@ struct Lowering<'g, 's> {
 /// Simplifying a read of a variable uses bounds that all its definitions decide, later ones too.
 /// So passes repeat, widening the bounds, until one changes nothing.
 pub fn lower<'g>(source: &Source, graph: &'g Graph) -> Result<Lowered<'g>> {
-    let mut variables = Vec::new();
-    for round in 0.. {
+    let (mut variables, mut supports, mut round) = (Vec::new(), Vec::new(), 0);
+    loop {
         let scratch = Graph::default();
-        let mut next = Lowering::run(source, &scratch, variables.clone())?.model.variables;
+        let pass = Lowering::run(source, &scratch, variables.clone(), supports.clone())?;
+        let mut next = pass.model.variables;
+        if pass.jeffreys.supports != supports {
+            // Bounds only widen, so they start again when a `Jeffreys` prior's support has narrowed.
+            (supports, variables, round) = (pass.jeffreys.supports, Vec::new(), 0);
+            continue;
+        }
         if next == variables {
             break;
         }
         if round > 1 {
             next.iter_mut().zip(&variables).for_each(|(new, old)| widen(new, old));
         }
-        variables = next;
+        (variables, round) = (next, round + 1);
     }
     let Lowering { model, fields, variable_names, functions, simulations, gapped, errors, .. } =
-        Lowering::run(source, graph, variables)?;
+        Lowering::run(source, graph, variables, supports)?;
     let mut errors = errors.into_iter().filter(|error| !error.to_string().is_empty());
     match errors.next() {
         Some(mut first) => {
@@ -131,7 +140,12 @@ fn widen(new: &mut Variable, old: &Variable) {
 }
 
 impl<'g, 's> Lowering<'g, 's> {
-    fn run(source: &'s Source, graph: &'g Graph, variables: Vec<Variable>) -> Result<Self> {
+    fn run(
+        source: &'s Source,
+        graph: &'g Graph,
+        variables: Vec<Variable>,
+        supports: Vec<jeffreys::Support>,
+    ) -> Result<Self> {
         let data = &source.data;
         if !data.generics.params.is_empty() {
             return Err(Error::new_spanned(&data.generics, "a model's struct takes no generic parameters"));
@@ -168,6 +182,7 @@ impl<'g, 's> Lowering<'g, 's> {
             targets: Vec::new(),
             helpers: Vec::new(),
             ever_bound: Default::default(),
+            jeffreys: jeffreys::State::new(supports),
             scope: None,
             text: "",
             depth: 0,
@@ -176,6 +191,7 @@ impl<'g, 's> Lowering<'g, 's> {
         };
         pass.block(&source.statements);
         pass.model.fields = pass.fields.iter().map(Field::facts).collect();
+        pass.derive_jeffreys();
         // A statement that failed may have been the one to read a field, if only by a misspelt name.
         let is_clean = pass.errors.is_empty();
         let may_be_meant =

@@ -5,7 +5,7 @@ use super::law::{Distribution, Term};
 use super::{Lowering, Origin, Simulation, fail};
 use crate::syntax::{Target, text};
 use mcmc_core::expr::{Expr, Interval, Op, Source};
-use mcmc_core::family::Form;
+use mcmc_core::family::{Form, flat};
 use mcmc_core::ir::{Check, Control, Kind, Measure, Prior, Role};
 use syn::{Ident, Result};
 
@@ -107,7 +107,9 @@ impl<'g, 's> Lowering<'g, 's> {
         if matches!(left, Left::Unknown { .. }) && cases.iter().any(|(_, d)| d.weight.is_some()) {
             return fail(right, "`weighted` is for `observe`; a prior has no weight");
         }
-        if is_vector(first) {
+        if cases.iter().any(|(_, d)| std::ptr::eq(d.family, &flat::JEFFREYS)) {
+            self.relate_jeffreys(left, cases, right)
+        } else if is_vector(first) {
             self.relate_vector(left, cases.remove(0).1, right)
         } else {
             self.relate_scalar(left, &cases, Member::default())
@@ -186,6 +188,9 @@ impl<'g, 's> Lowering<'g, 's> {
                         },
                         plain => plain,
                     });
+                    if let ([(_, d)], None, None) = (cases, member.density, member.floor) {
+                        this.jeffreys.likelihoods.insert(this.model.statements.len(), d.clone());
+                    }
                     this.push(Role::Evidence { observed: Some(x) }, density, checks);
                 };
                 let (Origin::Struct(name), true) = (&data.origin, data.is_optional) else {
@@ -274,6 +279,9 @@ impl<'g, 's> Lowering<'g, 's> {
             low,
             high,
             is_periodic: is_alone && laws().all(|law| law.is_periodic),
+            is_proper: member.simulated.is_some()
+                || drawn(cases).is_some()
+                || laws().all(|law| law.is_proper),
             is_normalised: is_alone && !first.is_users() && laws().all(|law| law.is_proper),
             location_scale: location_scale.filter(|_| cases.len() == 1 && !member.hides_others),
             draw: drawn(cases).filter(|draw| is_direct(draw) && !member.hides_others),

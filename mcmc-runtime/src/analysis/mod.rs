@@ -4,6 +4,7 @@ mod calibration;
 mod comparison;
 mod elpd;
 mod gradient;
+pub mod integration;
 mod points;
 mod pointwise;
 mod predict;

@@ -26,7 +26,7 @@ pub struct Tail {
 }
 
 impl Tail {
-    /// Moves the tail to the end of `weights`, whose greatest is 1. `efficiency` is their effective
+    /// Moves the tail to the end of `weights`. `efficiency` is their effective
     /// size over their number.
     pub fn of(weights: &mut [f64], efficiency: f64) -> Self {
         let count = weights.len() as f64;
@@ -46,7 +46,8 @@ impl Tail {
             return unsmoothed(Some(f64::INFINITY));
         }
         let logs = mapped(Unary::Ln, (0..length).map(|k| 1.0 - (k as f64 + 0.5) / length as f64));
-        let smoothed = logs.iter().map(|log| (cutoff + scale * (-shape * log).exp_m1() / shape).min(1.0));
+        let smoothed =
+            logs.iter().map(|log| (cutoff + scale * (-shape * log).exp_m1() / shape).min(tail[length - 1]));
         Self { shape: Some(shape), raw: tail.to_vec(), smoothed: smoothed.collect() }
     }
 }

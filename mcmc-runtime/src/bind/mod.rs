@@ -31,6 +31,7 @@ pub const MOST_ROWS: usize = 100_000_000;
 /// A model with its data.
 pub struct Bound<'g> {
     pub model: Model<Expr<'g>>,
+    pub tables: std::sync::Arc<[Table]>,
     pub store: Store<'g>,
     pub layouts: Vec<Layout>,
     pub pieces: Vec<Piece<'g>>,
@@ -125,7 +126,7 @@ impl<'g> Bound<'g> {
                 store.derive(region, [Batch::set(piece.runs.len(), region, piece.position, value)]);
             }
         }
-        Ok(Self { model, store, layouts, pieces, frames })
+        Ok(Self { model, tables: tables.clone(), store, layouts, pieces, frames })
     }
 
     /// The name of an element of a variable.

@@ -11,7 +11,6 @@ pub use saved::Saved;
 
 use crate::error::{Error, Result};
 use crate::fit::{Fit, Fitted};
-use crate::model::Model;
 use std::fs::{self, File};
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
@@ -83,9 +82,7 @@ impl<M: Fitted> Fit<M> {
     pub fn write_zarr(&self, path: impl AsRef<Path>) -> Result<()> {
         zarr::write(&self.results, M::MODEL, path.as_ref())
     }
-}
 
-impl<M: Model> Fit<M> {
     /// Reads what [`save`](Self::save) or a finished [`checkpoint`](crate::Sampler::checkpoint) wrote.
     ///
     /// # Errors

@@ -2,8 +2,7 @@
 
 use super::format::{Frame, scan};
 use crate::error::{Error, Result, refuse};
-use crate::fit::{Draws, Fit, Header, Layout, Record, Recording, Results};
-use crate::model::{Model, tables};
+use crate::fit::{Draws, Fit, Fitted, Header, Layout, Record, Recording, Results};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -122,7 +121,7 @@ impl Saved {
     ///
     /// # Errors
     /// If they are of another model, or do not fit in memory.
-    pub fn fit<M: Model>(&self) -> Result<Fit<M>> {
+    pub fn fit<M: Fitted>(&self) -> Result<Fit<M>> {
         self.thinned(1)
     }
 
@@ -130,11 +129,8 @@ impl Saved {
     ///
     /// # Errors
     /// As for [`fit`](Self::fit).
-    pub fn thinned<M: Model>(&self, every: usize) -> Result<Fit<M>> {
-        // The tables also hold the constants that the model reads.
-        let has_its_data =
-            || M::from_tables(&self.header.data).is_ok_and(|model| tables(&model) == *self.header.data);
-        if !(self.header.is_of(M::DEFINITION.text) && has_its_data()) {
+    pub fn thinned<M: Fitted>(&self, every: usize) -> Result<Fit<M>> {
+        if !M::is_fitted_in(&self.header) {
             return Err(
                 self.complaint(format!("this is a fit of another model than {}", std::any::type_name::<M>()))
             );

@@ -145,23 +145,30 @@ impl Draws {
         self.statistics_with(&mut Ranker::new())
     }
 
-    /// With gaps, the diagnostics are of as many draws from each chain as the sparsest has.
-    fn statistics_with_gaps(&self, ranker: &mut Ranker) -> Statistics {
+    /// The effective size for the mean.
+    pub(crate) fn effective_size(&self) -> Option<f64> {
+        let even = if self.has_gaps { &self.without_gaps() } else { self };
+        effective_size(&halves(even.as_slice(), self.chains), 2 * self.chains)
+    }
+
+    /// As many draws from each chain as the sparsest has.
+    fn without_gaps(&self) -> Self {
         let present =
             |chain: &'_ [f64]| chain.iter().copied().filter(|value| !value.is_nan()).collect::<Vec<_>>();
         let chains: Vec<_> = self.chains().map(present).collect();
         let least = chains.iter().map(Vec::len).min().unwrap_or(0);
-        let even = Self::from_chains(
-            chains.iter().flat_map(|chain| &chain[..least]).copied().collect(),
-            self.chains,
-        );
-        let quantiles = QUANTILES.map(|probability| self.quantile(probability));
-        Statistics { mean: self.mean(), sd: self.sd(), quantiles, ..even.statistics_with(ranker) }
+        Self::from_chains(chains.iter().flat_map(|chain| &chain[..least]).copied().collect(), self.chains)
     }
 
     pub(super) fn statistics_with(&self, ranker: &mut Ranker) -> Statistics {
         if self.has_gaps {
-            return self.statistics_with_gaps(ranker);
+            let quantiles = QUANTILES.map(|probability| self.quantile(probability));
+            return Statistics {
+                mean: self.mean(),
+                sd: self.sd(),
+                quantiles,
+                ..self.without_gaps().statistics_with(ranker)
+            };
         }
         let (split, chains) = (halves(self.as_slice(), self.chains), 2 * self.chains);
         let is_finite = self.as_slice().iter().all(|value| value.is_finite());

@@ -14,7 +14,7 @@ pub use draws::{Draws, Statistics};
 pub use layout::{Layout, Variable};
 pub use recording::{Column, Recording};
 pub use results::{Header, Record, Report, Results};
-pub use summary::{Summary, aligned};
+pub use summary::{Summary, aligned, rounded};
 pub use warning::{Warning, list};
 
 use crate::model::{Definition, Model};
@@ -32,6 +32,10 @@ pub trait Fitted {
     #[doc(hidden)]
     fn variables(recording: &Recording) -> Self::Variables;
 
+    /// Whether a saved fit is of this.
+    #[doc(hidden)]
+    fn is_fitted_in(header: &Header) -> bool;
+
     /// Some posterior predictive draws from each chain, if it is a model.
     #[doc(hidden)]
     fn replicates(_results: &Results, _draws: usize) -> crate::error::Result<Recording> {
@@ -46,6 +50,12 @@ impl<M: Model> Fitted for M {
 
     fn variables(recording: &Recording) -> M::Draws {
         M::draws(recording)
+    }
+
+    fn is_fitted_in(header: &Header) -> bool {
+        // The tables also hold the constants that the model reads.
+        header.is_of(M::DEFINITION.text)
+            && M::from_tables(&header.data).is_ok_and(|model| crate::model::tables(&model) == *header.data)
     }
 
     fn replicates(results: &Results, draws: usize) -> crate::error::Result<Recording> {

@@ -69,7 +69,7 @@ impl Summary {
 }
 
 /// A value, to the decimal place at which `unit` has this many digits.
-fn rounded(value: f64, unit: f64, digits: i32) -> String {
+pub fn rounded(value: f64, unit: f64, digits: i32) -> String {
     let unit = [unit, value.abs(), 1.0].into_iter().find(|unit| unit.is_normal()).unwrap_or(1.0);
     let places = digits - 1 - unit.log10().floor() as i32;
     if places > 7 || value.abs() >= 1e12 {

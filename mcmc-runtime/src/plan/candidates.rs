@@ -39,7 +39,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let coordinates = Coordinates::joint(&self.core, &continuous);
         let whole = Arc::new(self.core.joint_density(&continuous, &coordinates, true));
         let mut base = Draft::default();
-        discrete.iter().try_for_each(|unknown| self.drafter().add_discrete(&mut base, unknown))?;
+        self.drafter().add_supplied(&mut base)?;
+        for unknown in &discrete {
+            if !base.drawn.contains(&unknown.id) {
+                self.drafter().add_discrete(&mut base, unknown)?;
+            }
+        }
         if let Some(unknown) =
             self.wanting(Rule::NonCentre).iter().find(|u| !coordinates.non_centred.contains(&u.id))
         {
@@ -301,7 +306,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let mut definitions: Vec<_> = self.draws.iter().flat_map(|draw| draw.batches.clone()).collect();
         // One update of everything can leave even the map from its coordinates to the batches.
         let alone = match &moves[..] {
-            [Move::Joint(density, _)] if Arc::ptr_eq(density, whole) => Some(density),
+            [Move::Joint(density, _)] if Arc::ptr_eq(density, whole) || constrain.is_some() => Some(density),
             [Move::Laplace(density, ..)] => Some(density),
             _ => None,
         };
@@ -352,6 +357,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             steps,
             is_alone,
             is_nuts_alone,
+            is_random_scan: self.choices.is_random_scan,
             state,
             kept,
             completion,

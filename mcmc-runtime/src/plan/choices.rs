@@ -1,30 +1,84 @@
 //! What is not the planner's to decide.
 
 use super::posterior::Unknown;
+use crate::data::Table;
 use crate::error::Error;
+use crate::tape::Rng;
 use crate::update::{Choice, Rule};
+use std::any::Any;
 use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The user's own struct of data.
+pub type Typed = Arc<dyn Any + Send + Sync>;
+type Draw = dyn Fn(&dyn Any, &[Table], &mut Rng) -> Table + Send + Sync;
+
+/// A user's draw of a variable, given the data and a table for each variable.
+#[derive(Clone)]
+pub struct Conditional {
+    pub draw: Arc<Draw>,
+    /// Makes the data from their tables, since a calibration brings other data than the sampler's.
+    pub typed: fn(&[Table]) -> Typed,
+}
+
+/// A user's draw of some of a log density's coordinates, in place.
+pub type Redraw = Arc<dyn Fn(&mut [f64], &mut Rng) + Send + Sync>;
+
+/// What moves some coordinates of a log density.
+#[derive(Clone)]
+pub enum Mover {
+    Update(Choice),
+    Conditional(Redraw),
+}
 
 #[derive(Clone, Default)]
 pub struct Choices {
-    /// The updates that the user asked for, by variable.
+    /// The updates that the user asked for, by variable, and for every other continuous unknown.
     pub updates: BTreeMap<usize, Choice>,
+    pub for_the_rest: Option<Choice>,
+    pub conditionals: BTreeMap<usize, Conditional>,
+    /// For a log density, in order.
+    pub blocks: Vec<(Vec<usize>, Mover)>,
     /// The rules that the user ruled out: for a variable, or for all.
     pub forbidden: Vec<(Option<usize>, Rule)>,
+    pub is_random_scan: bool,
+    /// Whether a draw is always one sweep.
+    pub keeps_every_sweep: bool,
     /// Whether a Gaussian block has proved too ill-conditioned to factorise.
     pub distrusts_gaussian: bool,
+}
+
+impl Mover {
+    fn choice(&self) -> Option<&Choice> {
+        if let Self::Update(choice) = self { Some(choice) } else { None }
+    }
 }
 
 impl Choices {
     /// The same for the same choices, to tell whether two runs are one.
     pub fn describe(&self) -> String {
-        let updates = self.updates.iter().map(|(variable, choice)| format!("{variable}: {choice:?}"));
-        let forbidden = self.forbidden.iter().map(|(variable, rule)| format!("{variable:?}: not {rule:?}"));
-        updates.chain(forbidden).collect::<Vec<_>>().join(", ")
+        let Self { updates, for_the_rest, forbidden, is_random_scan, keeps_every_sweep, .. } = self;
+        let blocks: Vec<_> =
+            self.blocks.iter().map(|(coordinates, mover)| (coordinates, mover.choice())).collect();
+        let supplied = self.conditionals.keys();
+        format!(
+            "{updates:?} {for_the_rest:?} {supplied:?} {blocks:?} {forbidden:?} {is_random_scan} {keeps_every_sweep}"
+        )
     }
 
-    pub fn asked(&self, unknown: &Unknown) -> Option<Choice> {
-        self.updates.get(&unknown.variable).copied()
+    /// What is wrong with any of the updates' settings.
+    pub fn complaint(&self) -> Option<&'static str> {
+        let blocks = self.blocks.iter().filter_map(|(_, mover)| mover.choice());
+        let is_ordered =
+            |choice: &Choice| matches!(choice.rule(), Some(Rule::Augment | Rule::CollapsedGibbs));
+        self.updates.values().chain(&self.for_the_rest).chain(blocks).find_map(|choice| match self.is_random_scan && is_ordered(choice) {
+            true => Some("the steps of an augmentation or of collapsed Gibbs keep their order, so the scan cannot be random"),
+            false => choice.complaint(),
+        })
+    }
+
+    pub fn asked(&self, unknown: &Unknown) -> Option<&Choice> {
+        self.updates.get(&unknown.variable)
     }
 
     pub fn wants(&self, unknown: &Unknown, rule: Rule) -> bool {
@@ -32,7 +86,12 @@ impl Choices {
     }
 
     pub fn forbids(&self, variable: usize, rule: Rule) -> bool {
-        self.forbidden.iter().any(|&(only, other)| other == rule && only.is_none_or(|only| only == variable))
+        // These make moves that must follow one another.
+        (self.is_random_scan && matches!(rule, Rule::Augment | Rule::CollapsedGibbs))
+            || self
+                .forbidden
+                .iter()
+                .any(|&(only, other)| other == rule && only.is_none_or(|only| only == variable))
     }
 
     /// Whether a rule may take an unknown. What was asked for overrides what was forbidden.

@@ -39,7 +39,7 @@ pub struct Draft<'g> {
     /// Each with the moves that make it.
     pub steps: Vec<(Step, Range<usize>)>,
     pub audits: Vec<Region>,
-    /// The ids of the continuous unknowns that have exact draws.
+    /// The ids of the unknowns that have exact draws, or the user's own updates.
     pub drawn: Vec<usize>,
 }
 
@@ -128,16 +128,32 @@ impl<'g> Drafter<'_, '_, 'g> {
         while let Some(&(choice, _)) = asked.first() {
             let alike: Vec<_> =
                 asked.extract_if(.., |(other, _)| *other == choice).map(|(_, unknown)| unknown).collect();
-            match choice.method() {
-                Method::Nuts | Method::BlockRandomWalk => {
-                    self.add_joint(&mut draft, &alike, choice, ASKED.into())
-                }
-                _ => alike
-                    .iter()
-                    .try_for_each(|unknown| self.add_separate(&mut draft, unknown, choice, ASKED.into()))?,
-            }
+            self.add_asked(&mut draft, &alike, choice)?;
         }
         Ok(draft)
+    }
+
+    /// Gives unknowns the kernel that was asked for.
+    pub fn add_asked(&self, draft: &mut Draft<'g>, unknowns: &Unknowns<'g>, choice: &Choice) -> Result<()> {
+        if choice.is_separate() {
+            return unknowns
+                .iter()
+                .try_for_each(|unknown| self.add_separate(draft, unknown, choice.clone(), choice.reason()));
+        }
+        let refuse = |test: fn(&Unknown) -> bool, reason| match unknowns.iter().find(|unknown| test(unknown))
+        {
+            Some(unknown) => Err(self.choices.refusal(unknown, reason)),
+            None => Ok(()),
+        };
+        match choice {
+            Choice::Own(_) if choice.is_natural() => refuse(
+                |unknown| !unknown.measure.is_separable(),
+                "a simplex or a matrix moves only in unconstrained coordinates",
+            ),
+            _ => refuse(|unknown| unknown.is_discrete(), "it is discrete"),
+        }?;
+        self.add_joint(draft, unknowns, choice.clone(), choice.reason());
+        Ok(())
     }
 
     /// Whether an unknown is a few bounded numbers that share no row with each other or with the others.
@@ -188,7 +204,10 @@ impl<'g> Drafter<'_, '_, 'g> {
             };
             open.retain(|unknown| moved.iter().all(|other| other.id != unknown.id));
             for draw in &draws {
-                if draws.len() == 1 || !self.add_alternating(draft, draw, unknowns)? {
+                if draws.len() == 1
+                    || choices.is_random_scan
+                    || !self.add_alternating(draft, draw, unknowns)?
+                {
                     self.add_exact(draft, std::slice::from_ref(draw));
                 }
             }
@@ -241,7 +260,7 @@ impl<'g> Drafter<'_, '_, 'g> {
     }
 
     /// Updates for continuous unknowns that have no exact draw.
-    fn add_general(&self, draft: &mut Draft, unknowns: &Unknowns<'g>) -> Result<()> {
+    fn add_general(&self, draft: &mut Draft<'g>, unknowns: &Unknowns<'g>) -> Result<()> {
         let size = |unknowns: &Unknowns| unknowns.iter().map(|unknown| unknown.len()).sum::<usize>();
         let obstacle = |unknowns: &Unknowns<'g>| {
             let is_forbidden = unknowns.iter().any(|unknown| !self.choices.allows(unknown, Rule::Nuts));
@@ -375,21 +394,27 @@ impl<'g> Drafter<'_, '_, 'g> {
                 };
                 self.add_separate(draft, unknown, Slice::default().into(), reason.into())
             }
-            Some(choice @ (Choice::Slice(_) | Choice::RandomWalk(RandomWalk { is_joint: false, .. }))) => {
-                self.add_separate(draft, unknown, choice, ASKED.into())
+            Some(choice) if choice.is_separate() => {
+                self.add_separate(draft, unknown, choice.clone(), choice.reason())
             }
             Some(Choice::Gibbs(_)) => Err(choices.refusal(unknown, "it has too many values")),
             Some(_) => Err(choices.refusal(unknown, "it is discrete")),
         }
     }
 
-    fn add_joint(&self, draft: &mut Draft, unknowns: &Unknowns<'g>, choice: Choice, reason: String) {
-        if !unknowns.is_empty() {
-            let density =
-                self.posterior.joint_density(unknowns, &Coordinates::joint(self.posterior, unknowns), false);
-            let moves = (!density.position.is_empty()).then(|| Move::Joint(Arc::new(density), choice));
-            draft.push(self.step(unknowns, choice.method(), reason), moves);
+    fn add_joint(&self, draft: &mut Draft<'g>, unknowns: &Unknowns<'g>, choice: Choice, reason: String) {
+        if unknowns.is_empty() {
+            return;
         }
+        let is_natural = choice.is_natural() && unknowns.iter().all(|unknown| unknown.measure.is_separable());
+        let coordinates =
+            if is_natural { Coordinates::natural } else { Coordinates::joint }(self.posterior, unknowns);
+        let density = self.posterior.joint_density(unknowns, &coordinates, false);
+        if unknowns.len() == self.posterior.unknowns.len() {
+            draft.constrain = Some(coordinates.constrain);
+        }
+        let step = self.step(unknowns, choice.method(), reason);
+        draft.push(step, (!density.position.is_empty()).then(|| Move::Joint(Arc::new(density), choice)));
     }
 
     fn add_separate(
@@ -404,7 +429,7 @@ impl<'g> Drafter<'_, '_, 'g> {
                 .choices
                 .refusal(unknown, "the parts of a simplex or a matrix cannot move alone"));
         }
-        let moves = self.separately(unknown).map(|density| Move::Separate(density, choice));
+        let moves = self.separately(unknown).map(|density| Move::Separate(density, choice.clone()));
         draft.push(self.step(std::slice::from_ref(unknown), choice.method(), reason), moves);
         Ok(())
     }

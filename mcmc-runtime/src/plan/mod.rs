@@ -13,10 +13,12 @@ pub mod posterior;
 pub mod report;
 pub mod rules;
 mod smoothness;
+mod supplied;
 mod sweep;
 
-pub use choices::Choices;
-pub use sweep::{Move, Sweep};
+pub use choices::{Choices, Conditional, Mover};
+pub use supplied::Supplied;
+pub use sweep::{Move, Sweep, UNKNOWN_WORK};
 
 use crate::error::Result;
 use crate::update::Rule;
@@ -55,6 +57,10 @@ impl<'a, 'g> Reduced<'a, 'g> {
             .filter(|&v| choices.forbids(v, Rule::NonCentre) && !is_forced(v))
             .collect();
         let mut reduced = Self { core: posterior, draws: Vec::new(), declined: BTreeMap::new(), choices };
+        // A user's conditional may read any unknown.
+        if !choices.conditionals.is_empty() {
+            return Ok(reduced);
+        }
         reduced.integrate_childless()?;
         reduced.expose_gaussian();
         reduced.centre();

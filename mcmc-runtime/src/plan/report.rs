@@ -69,6 +69,16 @@ pub enum Method {
     LaplaceProposal,
     /// The No-U-Turn sampler.
     Nuts,
+    /// The Metropolis-adjusted Langevin algorithm.
+    Langevin,
+    /// Multiple-try Metropolis.
+    MultipleTry,
+    /// Hit-and-run.
+    HitAndRun,
+    /// An [`Update`](crate::Update) that the user supplied, or [`Metropolis`](crate::Metropolis) with their proposal.
+    Supplied,
+    /// Drawn from a full conditional that the user supplied.
+    SuppliedGibbs,
 }
 
 impl fmt::Display for Method {
@@ -91,6 +101,11 @@ impl fmt::Display for Method {
                 "independence sampling, proposing the scales and then the effects given them"
             }
             Self::Nuts => "NUTS",
+            Self::Langevin => "Langevin steps",
+            Self::MultipleTry => "multiple-try Metropolis",
+            Self::HitAndRun => "hit-and-run",
+            Self::Supplied => "a supplied update",
+            Self::SuppliedGibbs => "Gibbs, from a supplied conditional",
         })
     }
 }

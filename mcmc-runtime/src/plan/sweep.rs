@@ -2,13 +2,18 @@
 
 use super::density::Density;
 use super::report::Step;
+use super::{Mover, Supplied};
 use crate::tape::Program;
 use crate::update::Choice;
 use crate::update::topics::Topics;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// The work that a call of the user's own code is reckoned at.
+pub const UNKNOWN_WORK: f64 = 100.0;
+
 /// Updates that together move every unknown that remains.
+#[derive(Default)]
 pub struct Sweep {
     pub title: &'static str,
     pub is_augmented: bool,
@@ -22,6 +27,8 @@ pub struct Sweep {
     /// Whether one joint update moves everything, and if so, whether it is NUTS.
     pub is_alone: bool,
     pub is_nuts_alone: bool,
+    /// Whether, after warm-up, each of its turns goes to a move picked at random.
+    pub is_random_scan: bool,
     /// The slots that make up a draw, and the program that computes from them all that is recorded.
     pub kept: Vec<Range<usize>>,
     pub completion: Program,
@@ -51,12 +58,16 @@ pub enum Move {
     Rescale(Arc<Density>),
     /// Collapsed Gibbs, after the program that finds the concentrations.
     Topics(Arc<(Program, Topics)>),
+    /// A draw from the user's conditional.
+    Supplied(Arc<Supplied>),
+    /// Moves these coordinates of a log density.
+    Block(Vec<usize>, Mover),
 }
 
 impl Move {
     pub fn density(&self) -> Option<&Density> {
         match self {
-            Self::Exact(_) | Self::Impute(_) | Self::Topics(_) => None,
+            Self::Exact(_) | Self::Impute(_) | Self::Topics(_) | Self::Supplied(_) | Self::Block(..) => None,
             Self::Joint(density, _)
             | Self::Laplace(density, ..)
             | Self::Separate(density, _)
@@ -81,6 +92,7 @@ impl Move {
             Self::Separate(density, _) => 6.0 * each(density),
             Self::Enumerate(density, _, count) => *count as f64 * each(density),
             Self::Rescale(density) => 2.0 * density.evaluate.work * density.scales.len() as f64,
+            Self::Supplied(_) | Self::Block(..) => UNKNOWN_WORK,
             Self::Topics(both) => both.0.work + both.1.work(),
         }
     }

@@ -1,6 +1,7 @@
 //! What the loop that draws needs of a chain.
 
 use super::progress::Pace;
+use crate::error::Result;
 use crate::fit::Report;
 use crate::tape::Rng;
 use crate::update::{Archive, Transition};
@@ -16,8 +17,8 @@ pub trait Chain {
     /// Puts the present state at this place in the batch.
     fn keep(&mut self, lane: usize);
 
-    /// Computes the recorded values from the states that were kept.
-    fn complete(&mut self, rng: &mut Rng);
+    /// Computes the recorded values from the states that were kept. It fails if the user's own code has.
+    fn complete(&mut self, rng: &mut Rng) -> Result<()>;
 
     /// The values of a recorded scalar in the batch.
     fn column(&self, number: usize) -> &[f64];

@@ -1,11 +1,16 @@
-//! Running chains: the settings, the loop that draws and keeps checkpoints, and the chains of a model.
+//! Running chains: the settings, the loop that draws and keeps checkpoints, and the sweeps that a
+//! model or a closure gives it.
 
 mod chain;
-pub mod model;
+mod closure;
+mod model;
 mod progress;
 mod runner;
 mod sampler;
 mod settings;
+mod sweep;
 
-pub use sampler::Sampler;
+pub use closure::{Closure, Coordinates, LogDensity};
+pub use model::Unknowns;
+pub use sampler::{Sampled, Sampler};
 pub use settings::{Settings, seed_or_random};

@@ -184,15 +184,16 @@ impl Lane<'_, '_> {
 
     fn batch(&mut self, count: usize, thin: usize) -> Result<()> {
         let (chain, first, mut statistics) = (&mut self.chain, self.record.drawn, [[0.0; BATCH]; 2]);
-        for lane in 0..chain.width() {
+ let [acceptances, divergences] = &mut statistics;
+        for (lane, flags) in acceptances.iter_mut().zip(divergences).enumerate().take(chain.width()) {
             if lane < count {
                 let transition = Transition::combined((0..thin).map(|_| chain.advance(&mut self.rng)));
-                (statistics[0][lane], statistics[1][lane]) =
+                (*flags.0, *flags.1) =
                     (transition.acceptance, transition.has_diverged.into());
             }
             chain.keep(lane);
         }
-        chain.complete(&mut self.rng);
+        chain.complete(&mut self.rng)?;
         let values = || {
             let recorded = (0..self.size).map(|number| chain.column(number));
             recorded.chain(statistics.iter().map(|row| &row[..])).map(|column| &column[..count])

@@ -1,15 +1,23 @@
 //! The settings of a run, as users give them.
 
-use super::model::Reference;
 use super::runner::Mode;
 use super::settings::{MOST_CHAINS, Settings};
-use crate::data::{Array, Table};
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::files::Saved;
-use crate::fit::Fit;
-use crate::model::{Erased, Handle, Model};
-use crate::update::{Choice, Rule};
+use crate::fit::{Draws, Fit, Fitted, Results};
 use std::path::Path;
+
+const LEAST_EFFECTIVE: f64 = 400.0;
+const MOST_DRAWS: f64 = 1e8;
+
+/// What a [`Sampler`] can draw from: a model, or a [`LogDensity`](crate::LogDensity).
+pub trait Sampled {
+    /// What its fit is a fit of.
+    type Fitted: Fitted;
+
+    #[doc(hidden)]
+    fn sample(&self, settings: &Settings, mode: Mode) -> Result<Results>;
+}
 
 /// Settings for fitting a model. [`run`](Self::run) does the fitting.
 #[must_use = "a sampler does nothing until it is run"]
@@ -87,60 +95,28 @@ impl<'m, M> Sampler<'m, M> {
         self
     }
 
-    /// The settings that add draws to a fit. Those that it has fixed are taken from it.
-    fn extending(&self, fit: &crate::fit::Results, draws: usize) -> Settings {
-        let mut settings = self.settings.following(fit);
-        if let Some(own) = &fit.settings {
-            (settings.choices, settings.starts) = (own.choices.clone(), own.starts.clone());
-        }
-        Settings { draws: settings.draws.saturating_add(draws), ..settings }
+    /// After warm-up, gives each turn of a sweep to an update picked at random, in place of each in order.
+    pub fn random_scan(mut self) -> Self {
+        self.settings.choices.is_random_scan = true;
+        self
+    }
+
+    /// Makes each sweep a draw, so that the draws show an update as it is. By default, a chain takes
+    /// several sweeps for a draw where they are cheap or mix slowly.
+    pub fn every_sweep(mut self) -> Self {
+        self.settings.choices.keeps_every_sweep = true;
+        self
     }
 }
 
-impl<M: Model> Sampler<'_, M> {
-    /// Starts every chain with an unknown at this value. One that is integrated out needs none.
-    pub fn init<T: Array>(mut self, unknown: Handle<M, T>, value: T) -> Self {
-        self.settings.starts.push((unknown.number(), Table::of(&value)));
-        self
-    }
-
-    /// Keeps the draws of a `latent` unknown. The draws of the others stay as they would be.
-    pub fn record<T>(mut self, unknown: Handle<M, T>) -> Self {
-        self.settings.extras.push(unknown.number());
-        self
-    }
-
-    /// Keeps no draws of an unknown or a `pub let`. Its [`Draws`](crate::Draws) are then empty.
-    pub fn omit<T>(mut self, variable: Handle<M, T>) -> Self {
-        self.settings.omitted.push(variable.number());
-        self
-    }
-
-    /// Moves an unknown by this update or [`Rule`], whatever the planner would have chosen.
-    pub fn update<T>(mut self, unknown: Handle<M, T>, update: impl Into<Choice>) -> Self {
-        self.settings.choices.updates.insert(unknown.number(), update.into().canonical());
-        self
-    }
-
-    /// Keeps the planner from using a rule on an unknown.
-    pub fn forbid<T>(mut self, unknown: Handle<M, T>, rule: Rule) -> Self {
-        self.settings.choices.forbidden.push((Some(unknown.number()), rule));
-        self
-    }
-
-    /// Keeps the planner from using these rules, but where [`update`](Self::update) asks for one.
-    pub fn without(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
-        self.settings.choices.forbidden.extend(rules.into_iter().map(|rule| (None, rule)));
-        self
-    }
-
+impl<M: Sampled> Sampler<'_, M> {
     /// Checks the data, plans, warms up and draws.
     ///
     /// # Errors
     /// If the model cannot have produced the data, the posterior is plainly improper, no starting
     /// point can be found, or a setting cannot be met.
-    pub fn run(self) -> Result<Fit<M>> {
-        self.settings.fit(&Erased::of(self.model)).map(Fit::new)
+    pub fn run(self) -> Result<Fit<M::Fitted>> {
+        self.model.sample(&self.settings, Mode::Whole).map(Fit::new)
     }
 
     /// As [`run`](Self::run) with a [`checkpoint`](Self::checkpoint), but the draws go to the file
@@ -150,7 +126,7 @@ impl<M: Model> Sampler<'_, M> {
     /// As for `run`, or if the file cannot be written or belongs to another run.
     pub fn stream(self, path: impl AsRef<Path>) -> Result<Saved> {
         let this = self.checkpoint(&path);
-        this.settings.run(&Erased::of(this.model), Mode::Streamed)?;
+        this.model.sample(&this.settings, Mode::Streamed)?;
         Saved::open(path)
     }
 
@@ -159,24 +135,50 @@ impl<M: Model> Sampler<'_, M> {
     ///
     /// # Errors
     /// If the fit is of other data, or was saved by another version.
-    pub fn extend(self, fit: &Fit<M>, draws: usize) -> Result<Fit<M>> {
-        let settings = self.extending(&fit.results, draws);
-        settings.run(&Erased::of(self.model), Mode::After(&fit.results)).map(Fit::new)
+    pub fn extend(self, fit: &Fit<M::Fitted>, draws: usize) -> Result<Fit<M::Fitted>> {
+        let mut settings = self.settings.following(&fit.results);
+        if let Some(own) = &fit.results.settings {
+            (settings.choices, settings.starts) = (own.choices.clone(), own.starts.clone());
+        }
+        settings.draws = settings.draws.saturating_add(draws);
+        self.model.sample(&settings, Mode::After(&fit.results)).map(Fit::new)
     }
 
-    /// Checks the fast code against the generated [`log_density`](Model::log_density), on this
-    /// model and data, at a few random points: the vectorised density, its gradient, and every
-    /// conjugate conditional.
+    /// Runs, and then extends the fit until the mean of `quantity` has at most this Monte Carlo standard
+    /// error, and 400 effective draws (the fixed-width rule of Jones, Haran, Caffo and Neath 2006).
     ///
     /// # Errors
-    /// [`Error::Check`] if any disagree, and otherwise as for [`run`](Self::run).
-    pub fn check(self) -> Result<()> {
-        let reference = Reference {
-            ln_density: &|values| self.model.log_density(&M::point(values)),
-            coefficients: &|values, variable, index| {
-                self.model.coefficients(variable, index, &M::point(values))
-            },
-        };
-        reference.check(&Erased::of(self.model), self.settings.seed.unwrap_or(0))
+    /// As for [`run`](Self::run), or if that would take over 100 million draws in all.
+    pub fn run_until(
+        self,
+        standard_error: f64,
+        quantity: impl Fn(&Fit<M::Fitted>) -> Draws,
+    ) -> Result<Fit<M::Fitted>> {
+        let mut fit = self.clone().quiet().run()?;
+        while let Some(more) = further_draws(&quantity(&fit), standard_error)? {
+            fit = self.clone().quiet().extend(&fit, more)?;
+        }
+        Ok(Fit::new(self.settings.end(fit.results)))
+    }
+}
+
+/// How many more draws each chain should take, if any.
+fn further_draws(draws: &Draws, wanted: f64) -> Result<Option<usize>> {
+    let (found, total, chains) =
+        (draws.estimate(), draws.as_slice().len() as f64, draws.chains().count() as f64);
+    let shortfall = (found.standard_error / wanted).powi(2).max(LEAST_EFFECTIVE / found.effective_size);
+    match shortfall {
+        _ if wanted.is_nan() || wanted <= 0.0 => refuse("the standard error that is wanted must be above 0"),
+        _ if !found.value.is_finite() => {
+            refuse("the quantity has no finite mean, so it has no standard error")
+        }
+        ..=1.0 => Ok(None),
+        // Draws that are all equal say nothing of their error, unless there are very many.
+        _ if shortfall.is_nan() => Ok((total < 1e6).then_some((3.0 * total / chains) as usize)),
+        _ if shortfall * total > MOST_DRAWS => refuse(format!(
+            "a standard error of {wanted} would take about {:.0e} draws; ask for less precision",
+            shortfall * total
+        )),
+        _ => Ok(Some(((1.1 * shortfall).clamp(1.2, 10.0) * total / chains - total / chains).ceil() as usize)),
     }
 }

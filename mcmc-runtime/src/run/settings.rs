@@ -93,7 +93,7 @@ impl Settings {
         if self.chains.last() > Some(&MOST_CHAINS) {
             return refuse(format!("chains must be at most {MOST_CHAINS}"));
         }
-        self.choices.updates.values().find_map(|choice| choice.complaint()).map_or(Ok(()), refuse)
+        self.choices.complaint().map_or(Ok(()), refuse)
     }
 
     pub fn threads(&self) -> usize {

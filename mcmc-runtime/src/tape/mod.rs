@@ -26,7 +26,7 @@ use mcmc_core::expr::{Binary, Noise};
 use mcmc_core::special::Incomplete;
 use std::ops::Range;
 
-/// The random number generator of a chain.
+/// The random number generator of a chain. Its methods are those of [`rand::RngExt`].
 pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
 
 /// The lanes of one vector.

@@ -1,5 +1,62 @@
-//! Tunes a step size by dual averaging (Hoffman and Gelman 2014, section 3.2).
+//! How warm-up tunes the size and the shape of steps.
 
+use super::metric::{Metric, Window};
+use super::{Archive, Persist, Progress};
+
+/// The shares of warm-up at which a [`Tuner`] fits its shape again.
+const WINDOWS: [f64; 5] = [0.05, 0.1, 0.2, 0.4, 0.8];
+
+/// Moves the log of a step's size towards a target acceptance rate, and shapes the step like the
+/// covariance of the draws so far (Andrieu and Thoms 2008, algorithm 4).
+pub struct Tuner {
+    pub metric: Metric,
+    pub scale: f64,
+    /// Nothing if the step is fixed.
+    target: Option<f64>,
+    /// The best scale for a round normal. Nothing if the step stays round.
+    usual: Option<f64>,
+    window: Window,
+}
+
+impl Tuner {
+    pub fn new(size: usize, fixed: Option<f64>, target: f64, usual: Option<f64>) -> Self {
+        let (metric, target) = (Metric::unit(size), fixed.is_none().then_some(target));
+        Self { metric, scale: fixed.unwrap_or(1.0), target, usual, window: Window::default() }
+    }
+
+    /// The steps of warm-up that it needs.
+    pub fn warmup(&self) -> usize {
+        (1000 + 200 * self.metric.scales.len()).min(20_000)
+    }
+
+    pub fn adapt(&mut self, x: &[f64], gradient: Option<&[f64]>, acceptance: f64, progress: Progress) {
+        let Some(target) = self.target else { return };
+        if self.usual.is_some() {
+            self.window.push(x, gradient);
+        }
+        let count = if self.usual.is_some() { self.window.len() } else { progress.done };
+        self.scale = rescaled(self.scale, (count as f64).powf(-0.6), acceptance - target);
+        if let Some(usual) = self.usual
+            && WINDOWS.iter().any(|&share| progress.has_just_reached(share))
+            && self.metric.fit(&self.window, true)
+        {
+            (self.window, self.scale) = (Window::default(), usual);
+        }
+    }
+}
+
+impl Persist for Tuner {
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.all([&mut self.metric, &mut self.scale]);
+    }
+}
+
+/// A scale after a step whose acceptance was this far above the target.
+pub fn rescaled(scale: f64, rate: f64, excess: f64) -> f64 {
+    scale * (3.0 * rate * excess).exp()
+}
+
+/// Hoffman and Gelman (2014), section 3.2.
 pub struct DualAveraging {
     target: f64,
     centre: f64,

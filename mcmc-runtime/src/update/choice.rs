@@ -1,120 +1,31 @@
-//! The updates that users can ask for, and their settings.
+//! The list of the updates that users can ask for.
 
+use super::hit_and_run::HitAndRunKernel;
+use super::independence::IndependenceKernel;
+use super::langevin::LangevinKernel;
+use super::multiple_try::MultipleTryKernel;
+use super::nuts::NutsKernel;
+use super::own::Own;
+use super::random_walk::{BlockWalk, SiteWalk};
+use super::slice::SliceKernel;
+use super::{
+    HitAndRun, Independence, Kernel, Langevin, MultipleTry, Nuts, RandomWalk, Rule, Shape, SiteKernel, Slice,
+};
 use crate::plan::report::Method;
 
 /// Draws from the full conditional: a conjugate one, or a discrete one by trying each value.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Gibbs;
 
-/// Independence sampling with a mixture of Student-t proposals that warm-up fits to the posterior.
-/// It moves every unknown that is not integrated out.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Independence;
-
-/// Slice sampling of each element, for real and integer unknowns.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Slice {
-    /// The first width of the slice on the unconstrained scale, which warm-up then tunes.
-    pub width: f64,
-}
-
-impl Default for Slice {
-    fn default() -> Self {
-        Self { width: 1.0 }
-    }
-}
-
-/// Random-walk Metropolis-Hastings with normal steps that warm-up tunes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct RandomWalk {
-    /// The acceptance rate that tuning aims for.
-    pub target_acceptance: f64,
-    /// Whether all the elements move at once, along with any other unknown given the same settings.
-    pub is_joint: bool,
-}
-
-impl RandomWalk {
-    /// One step for all the elements, shaped like the posterior's covariance.
-    pub fn joint() -> Self {
-        Self { target_acceptance: 0.26, is_joint: true }
-    }
-}
-
-impl Default for RandomWalk {
-    /// A step for each element.
-    fn default() -> Self {
-        Self { target_acceptance: 0.44, is_joint: false }
-    }
-}
-
-/// The No-U-Turn sampler. Unknowns given the same settings move as one block.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Nuts {
-    /// The acceptance rate that tuning aims for. Higher means smaller steps.
-    pub target_acceptance: f64,
-    /// A trajectory has at most two to this power steps.
-    pub max_depth: usize,
-}
-
-impl Default for Nuts {
-    fn default() -> Self {
-        Self { target_acceptance: 0.8, max_depth: 10 }
-    }
-}
-
-/// A step that the planner can take. Force one with the sampler's `update`, and rule one out with
-/// its `forbid` or `without`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Rule {
-    /// Draw an unknown that no data depend on from its prior.
-    Prior,
-    /// Sum out a discrete unknown, and draw it back.
-    SumOut,
-    /// Integrate out a conjugate or Gaussian unknown, and draw it back.
-    Collapse,
-    /// Draw jointly Gaussian unknowns together.
-    GaussianBlock,
-    /// As [`Gibbs`].
-    Gibbs,
-    /// Draw labels with their Dirichlet probabilities integrated out, as in a topic model.
-    CollapsedGibbs,
-    /// Impute latent variables, given which the unknown has an exact draw.
-    Augment,
-    /// Move effects together with their scale, by NUTS in partly non-centred coordinates.
-    NonCentre,
-    /// Propose a few scales, then normal effects from an approximation given them, and weigh all at once.
-    LaplaceProposal,
-    /// As [`Independence`].
-    Independence,
-    /// As [`Nuts`], with its default settings.
-    Nuts,
-}
-
-impl Rule {
-    /// Every rule. Without them all, slices and random walks move everything.
-    pub const ALL: [Self; 11] = [
-        Self::Prior,
-        Self::SumOut,
-        Self::Collapse,
-        Self::GaussianBlock,
-        Self::Gibbs,
-        Self::CollapsedGibbs,
-        Self::Augment,
-        Self::NonCentre,
-        Self::LaplaceProposal,
-        Self::Independence,
-        Self::Nuts,
-    ];
-}
-
 macro_rules! choices {
     ($($name:ident)*) => {
         /// Any of the updates, as the sampler's `update` takes them.
-        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[derive(Clone, Debug, PartialEq)]
         #[non_exhaustive]
         pub enum Choice {
             $(#[doc = concat!("See [`", stringify!($name), "`].")] $name($name),)*
+            /// Anything that implements [`Update`](crate::Update).
+            Own(Own),
         }
 
         $(impl From<$name> for Choice {
@@ -125,7 +36,7 @@ macro_rules! choices {
     };
 }
 
-choices!(Gibbs Independence Slice RandomWalk Nuts Rule);
+choices!(Gibbs Independence Slice RandomWalk Nuts Langevin MultipleTry HitAndRun Rule);
 
 impl Choice {
     /// The same, with a rule that is an update spelt as that update.
@@ -138,17 +49,17 @@ impl Choice {
         }
     }
 
-    pub(crate) fn rule(self) -> Option<Rule> {
+    pub(crate) fn rule(&self) -> Option<Rule> {
         match self {
             Self::Gibbs(_) => Some(Rule::Gibbs),
             Self::Independence(_) => Some(Rule::Independence),
             Self::Nuts(_) => Some(Rule::Nuts),
-            Self::Rule(rule) => Some(rule),
-            Self::Slice(_) | Self::RandomWalk(_) => None,
+            Self::Rule(rule) => Some(*rule),
+            _ => None,
         }
     }
 
-    pub(crate) fn method(self) -> Method {
+    pub(crate) fn method(&self) -> Method {
         match self {
             Self::Gibbs(_) => Method::Gibbs,
             Self::Independence(_) => Method::Independence,
@@ -156,22 +67,79 @@ impl Choice {
             Self::RandomWalk(RandomWalk { is_joint: true, .. }) => Method::BlockRandomWalk,
             Self::RandomWalk(_) => Method::RandomWalk,
             Self::Nuts(_) => Method::Nuts,
+            Self::Langevin(_) => Method::Langevin,
+            Self::MultipleTry(_) => Method::MultipleTry,
+            Self::HitAndRun(_) => Method::HitAndRun,
+            Self::Own(_) => Method::Supplied,
             Self::Rule(rule) => unreachable!("{rule:?} is no kernel"),
         }
     }
 
-    /// What is wrong with the settings, if anything.
-    pub(crate) fn complaint(self) -> Option<&'static str> {
-        let is_rate = |rate: f64| rate > 0.0 && rate < 1.0;
+    /// Why a plan has it, if it was asked for.
+    pub(crate) fn reason(&self) -> String {
         match self {
-            Self::Slice(Slice { width }) if !(width > 0.0 && width.is_finite()) => {
-                Some("a slice's width must be above 0")
-            }
+            Self::Own(own) => format!("{} was asked for", own.name()),
+            _ => "it was asked for".into(),
+        }
+    }
+
+    /// Whether it moves each element alone.
+    pub(crate) fn is_separate(&self) -> bool {
+        matches!(self, Self::Slice(_) | Self::RandomWalk(RandomWalk { is_joint: false, .. }))
+    }
+
+    /// Whether it sees unknowns in their own units, and meets their bounds as walls.
+    pub(crate) fn is_natural(&self) -> bool {
+        matches!(self, Self::HitAndRun(_)) || matches!(self, Self::Own(own) if own.is_natural())
+    }
+
+    /// Its kernel for this many coordinates, of which the last `scores` are about standard normal.
+    pub(crate) fn joint(&self, size: usize, scores: usize) -> Box<dyn Kernel> {
+        match self {
+            Self::Nuts(settings) => Box::new(NutsKernel::new(size, *settings)),
+            Self::RandomWalk(settings) => Box::new(BlockWalk::new(size, *settings)),
+            Self::Independence(_) => Box::new(IndependenceKernel::new(size, scores)),
+            Self::Langevin(settings) => Box::new(LangevinKernel::new(size, *settings)),
+            Self::MultipleTry(settings) => Box::new(MultipleTryKernel::new(size, *settings)),
+            Self::HitAndRun(_) => Box::new(HitAndRunKernel::new(size)),
+            Self::Own(own) => own.kernel(),
+            other => unreachable!("{other:?} does not move elements together"),
+        }
+    }
+
+    pub(crate) fn separate(&self, sites: usize) -> Box<dyn SiteKernel> {
+        match self {
+            Self::RandomWalk(settings) => Box::new(SiteWalk::new(sites, *settings)),
+            Self::Slice(settings) => Box::new(SliceKernel::new(sites, *settings)),
+            other => unreachable!("{other:?} does not move elements alone"),
+        }
+    }
+
+    /// What is wrong with the settings, if anything.
+    pub(crate) fn complaint(&self) -> Option<&'static str> {
+        let (is_rate, is_size) =
+            (|rate: f64| rate > 0.0 && rate < 1.0, |size: f64| size > 0.0 && size.is_finite());
+        match *self {
+            Self::Slice(Slice { width }) if !is_size(width) => Some("a slice's width must be above 0"),
             Self::RandomWalk(RandomWalk { target_acceptance, .. })
+            | Self::Langevin(Langevin { target_acceptance, .. })
+            | Self::MultipleTry(MultipleTry { target_acceptance, .. })
             | Self::Nuts(Nuts { target_acceptance, .. })
                 if !is_rate(target_acceptance) =>
             {
                 Some("a target acceptance rate must be between 0 and 1")
+            }
+            Self::RandomWalk(RandomWalk { scale: Some(scale), .. })
+            | Self::Langevin(Langevin { scale: Some(scale), .. })
+                if !is_size(scale) =>
+            {
+                Some("a step's scale must be above 0")
+            }
+            Self::RandomWalk(RandomWalk { shape: Shape::StudentT(nu), .. }) if !is_size(nu) => {
+                Some("degrees of freedom must be above 0")
+            }
+            Self::MultipleTry(MultipleTry { tries, .. }) if !(1..=1000).contains(&tries) => {
+                Some("tries must be from 1 to 1,000")
             }
             Self::Nuts(Nuts { max_depth, .. }) if !(1..=20).contains(&max_depth) => {
                 Some("max_depth must be from 1 to 20")

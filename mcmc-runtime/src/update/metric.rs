@@ -5,7 +5,8 @@
 //! gradients, which is exact for a normal from any few points (Seyboldt, Carlson and Carpenter).
 
 use super::{Archive, Persist};
-use crate::tape::vectors::{add_scaled_inline, dot_with};
+use crate::tape::LANES;
+use crate::tape::vectors::{add_scaled_inline, dot, dot_with};
 use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, SymmetricEigen};
 
@@ -74,6 +75,13 @@ impl Metric {
     }
 
     fn along_directions(&mut self, vector: &mut [f64]) {
+        if vector.len() < LANES {
+            for (direction, stretch) in &self.directions {
+                let share = stretch * dot(direction, vector);
+                add_scaled_inline(vector, share, direction);
+            }
+            return;
+        }
         dispatch!(Level::new(), simd => {
             for (share, (direction, stretch)) in self.shares.iter_mut().zip(&self.directions) {
                 *share = stretch * dot_with(simd, direction, vector);

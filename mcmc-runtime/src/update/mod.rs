@@ -1,19 +1,37 @@
 //! Markov kernels. They see a target density, never a model.
 
+mod accept;
 mod adaptation;
 mod archive;
 mod choice;
 pub mod climb;
 pub mod enumerate;
-pub mod independence;
+mod hit_and_run;
+mod independence;
+mod langevin;
 mod metric;
-pub mod nuts;
-pub mod random_walk;
-pub mod slice;
+mod metropolis;
+mod multiple_try;
+mod nuts;
+mod own;
+mod random_walk;
+mod rule;
+mod slice;
 pub mod topics;
 
+pub use accept::{Seat, acceptance, accepts};
 pub use archive::{Archive, Persist};
-pub use choice::{Choice, Gibbs, Independence, Nuts, RandomWalk, Rule, Slice};
+pub use choice::{Choice, Gibbs};
+pub use hit_and_run::HitAndRun;
+pub use independence::Independence;
+pub use langevin::Langevin;
+pub use metropolis::Metropolis;
+pub use multiple_try::MultipleTry;
+pub use nuts::Nuts;
+pub use own::{Context, Update};
+pub use random_walk::{RandomWalk, Shape};
+pub use rule::Rule;
+pub use slice::Slice;
 
 use crate::tape::{BATCH, Rng};
 use rand::RngExt;
@@ -27,7 +45,13 @@ pub trait Target {
     fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> f64;
 
     /// The log density at a batch of points, which are stored coordinate by coordinate.
-    fn ln_densities(&mut self, points: &[[f64; BATCH]], out: &mut [f64; BATCH]);
+    fn ln_densities(&mut self, points: &[[f64; BATCH]], out: &mut [f64; BATCH]) {
+        let mut x = vec![0.0; points.len()];
+        for (lane, out) in out.iter_mut().enumerate() {
+            x.iter_mut().zip(points).for_each(|(x, row)| *x = row[lane]);
+            *out = self.ln_density(&x);
+        }
+    }
 
     /// The counted work of a gradient, and of one point of a batch.
     fn costs(&self) -> [f64; 2];
@@ -60,7 +84,7 @@ pub trait Kernel {
     /// How many steps of warm-up it would like.
     fn warmup(&self) -> usize;
 
-    fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng);
+    fn start(&mut self, _target: &mut dyn Target, _x: &mut [f64], _rng: &mut Rng) {}
 
     /// One transition. `is_stale` says that the target may have changed since the last.
     fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition;
@@ -74,6 +98,22 @@ pub trait Kernel {
         _progress: Progress,
         _rng: &mut Rng,
     ) {
+    }
+
+    /// A step, from which it learns if it is given the progress of warm-up.
+    fn advance(
+        &mut self,
+        target: &mut dyn Target,
+        x: &mut [f64],
+        is_stale: bool,
+        tuning: Option<Progress>,
+        rng: &mut Rng,
+    ) -> Transition {
+        let transition = self.step(target, x, is_stale, rng);
+        if let Some(progress) = tuning {
+            self.adapt(target, x, transition, progress, rng);
+        }
+        transition
     }
 
     /// Saves or restores all that later steps depend on, once warm-up is over.
@@ -151,20 +191,9 @@ impl Progress {
     }
 
     /// A learning rate that falls slowly enough to converge.
-    fn rate(self) -> f64 {
+    pub fn rate(self) -> f64 {
         (self.done as f64).powf(-0.6)
     }
-}
-
-/// The Metropolis test. A NaN ratio is a rejection.
-#[inline]
-fn accepts(ln_ratio: f64, rng: &mut Rng) -> bool {
-    ln_ratio > -rng.sample::<f64, _>(rand_distr::Exp1)
-}
-
-/// The probability that [`accepts`] does.
-fn acceptance(ln_ratio: f64) -> f64 {
-    if ln_ratio.is_nan() { 0.0 } else { ln_ratio.min(0.0).exp() }
 }
 
 fn fill_normal(values: &mut [f64], rng: &mut Rng) {

@@ -6,7 +6,7 @@
 use super::adaptation::DualAveraging;
 use super::climb::approach;
 use super::metric::{Metric, Window};
-use super::{Archive, Kernel, Nuts, Progress, Target, Transition, acceptance, accepts, fill_normal};
+use super::{Archive, Kernel, Progress, Target, Transition, acceptance, accepts, fill_normal};
 use crate::tape::Rng;
 use crate::tape::vectors::{add_scaled, dot};
 use mcmc_core::special::log_sum_exp;
@@ -20,6 +20,21 @@ const EARLY_WINDOWS: [f64; 5] = [0.015, 0.04, 0.08, 0.14, 0.22];
 const LATE_WINDOWS: [f64; 3] = [0.34, 0.52, 0.8];
 /// Early on, long trajectories would mostly measure a poor metric.
 const EARLY_DEPTH: usize = 7;
+
+/// The No-U-Turn sampler. Unknowns given the same settings move as one block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Nuts {
+    /// The acceptance rate that tuning aims for. Higher means smaller steps.
+    pub target_acceptance: f64,
+    /// A trajectory has at most two to this power steps.
+    pub max_depth: usize,
+}
+
+impl Default for Nuts {
+    fn default() -> Self {
+        Self { target_acceptance: 0.8, max_depth: 10 }
+    }
+}
 
 #[derive(Clone)]
 struct Point {

@@ -1,29 +1,84 @@
-//! Random-walk Metropolis-Hastings with normal steps.
-//!
-//! Warm-up moves the log of the step's size towards a target acceptance rate, and for a block,
-//! shapes the step like the covariance of the draws so far (Andrieu and Thoms 2008, algorithm 4).
+//! Random-walk Metropolis (Metropolis et al. 1953). Steps are symmetric, so the ratio is that of the densities.
 
-use super::metric::{Metric, Window};
+use super::adaptation::{Tuner, rescaled};
 use super::{
-    Archive, Kernel, Progress, RandomWalk, SiteKernel, Sites, Target, Transition, acceptance, accepts,
-    fill_normal,
+    Archive, Kernel, Progress, Seat, SiteKernel, Sites, Target, Transition, acceptance, accepts, fill_normal,
 };
 use crate::tape::{Rng, vectors};
+use rand::RngExt;
 use std::ops::Range;
+
+/// Random-walk Metropolis. A bounded unknown walks on its log or its logit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RandomWalk {
+    /// The acceptance rate that tuning aims for.
+    pub target_acceptance: f64,
+    /// Whether all the elements move at once, along with any other unknown given the same settings.
+    pub is_joint: bool,
+    /// The distribution of a step.
+    pub shape: Shape,
+    /// The size of a round step that is never tuned. By default, warm-up tunes it.
+    pub scale: Option<f64>,
+}
+
+/// The distribution of a [`RandomWalk`]'s steps. Warm-up stretches all but the ball to the posterior's covariance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Shape {
+    /// Normal.
+    Normal,
+    /// Student's t, with these degrees of freedom.
+    StudentT(f64),
+    /// Uniform in a ball.
+    Ball,
+    /// Uniform in an ellipsoid.
+    Ellipsoid,
+}
+
+impl RandomWalk {
+    /// Block-wise: one step for all the elements.
+    pub fn joint() -> Self {
+        Self { target_acceptance: 0.26, is_joint: true, ..Self::default() }
+    }
+}
+
+impl Default for RandomWalk {
+    /// Component-wise: a normal step for each element.
+    fn default() -> Self {
+        Self { target_acceptance: 0.44, is_joint: false, shape: Shape::Normal, scale: None }
+    }
+}
+
+impl Shape {
+    /// Turns standard normal noise into a round step of scale 1.
+    #[inline]
+    fn apply(self, noise: &mut [f64], rng: &mut Rng) {
+        let factor = match self {
+            Self::Normal => return,
+            Self::StudentT(nu) => {
+                (nu / rng.sample(rand_distr::ChiSquared::new(nu).expect("it is positive"))).sqrt()
+            }
+            Self::Ball | Self::Ellipsoid => {
+                rng.random::<f64>().powf(1.0 / noise.len() as f64) / vectors::dot(noise, noise).sqrt()
+            }
+        };
+        noise.iter_mut().for_each(|value| *value *= factor);
+    }
+}
 
 /// A walk for each site.
 pub struct SiteWalk {
-    target_acceptance: f64,
+    settings: RandomWalk,
     scales: Vec<f64>,
     trials: Vec<f64>,
     before: Vec<f64>,
 }
 
 impl SiteWalk {
-    pub fn new(sites: usize, RandomWalk { target_acceptance, .. }: RandomWalk) -> Self {
+    pub fn new(sites: usize, settings: RandomWalk) -> Self {
         Self {
-            target_acceptance,
-            scales: vec![1.0; sites],
+            settings,
+            scales: vec![settings.scale.unwrap_or(1.0); sites],
             trials: vec![0.0; sites],
             before: vec![0.0; sites],
         }
@@ -43,14 +98,20 @@ impl SiteKernel for SiteWalk {
             (&mut self.scales[sites.clone()], &mut self.trials[..x.len()], &mut self.before[..x.len()]);
         before.copy_from_slice(target.ln_densities(sites.clone(), x));
         fill_normal(trials, rng);
+        trials.chunks_mut(1).for_each(|noise| self.settings.shape.apply(noise, rng));
         trials.iter_mut().zip(&*x).zip(&*scales).for_each(|((trial, x), scale)| *trial = x + scale * *trial);
-        let (mut accepted, rate) = (0.0, tuning.map(Progress::rate));
+        let (mut accepted, rate) =
+            (0.0, tuning.filter(|_| self.settings.scale.is_none()).map(Progress::rate));
         for (k, after) in target.ln_densities(sites, trials).iter().enumerate() {
             if accepts(after - before[k], rng) {
                 (x[k], accepted) = (trials[k], accepted + 1.0);
             }
             if let Some(rate) = rate {
-                scales[k] *= (3.0 * rate * (acceptance(after - before[k]) - self.target_acceptance)).exp();
+                scales[k] = rescaled(
+                    scales[k],
+                    rate,
+                    acceptance(after - before[k]) - self.settings.target_acceptance,
+                );
             }
         }
         accepted / x.len() as f64
@@ -63,54 +124,45 @@ impl SiteKernel for SiteWalk {
 
 /// One walk for a block.
 pub struct BlockWalk {
-    target_acceptance: f64,
-    metric: Metric,
-    window: Window,
-    scale: f64,
-    ln_density: f64,
-    noise: Vec<f64>,
+    shape: Shape,
+    tuner: Tuner,
+    seat: Seat,
     trial: Vec<f64>,
 }
 
 impl BlockWalk {
-    pub fn new(size: usize, RandomWalk { target_acceptance, .. }: RandomWalk) -> Self {
-        let (metric, window, buffer) = (Metric::unit(size), Window::default(), vec![0.0; size]);
+    pub fn new(size: usize, RandomWalk { target_acceptance, shape, scale, .. }: RandomWalk) -> Self {
+        // A uniform step has a variance of 1 / (size + 2) in each direction.
+        let spread = if shape == Shape::Ellipsoid { size as f64 + 2.0 } else { 1.0 };
+        let usual = (shape != Shape::Ball).then(|| 2.38 * (spread / size as f64).sqrt());
         Self {
-            target_acceptance,
-            metric,
-            window,
-            scale: 1.0,
-            ln_density: f64::NAN,
-            noise: buffer.clone(),
-            trial: buffer,
+            shape,
+            tuner: Tuner::new(size, scale, target_acceptance, usual),
+            seat: Seat::UNKNOWN,
+            trial: vec![0.0; size],
         }
     }
 }
 
+/// Puts a step from `from` in `to`.
+#[inline]
+pub fn walk(tuner: &mut Tuner, shape: Shape, from: &[f64], to: &mut [f64], rng: &mut Rng) {
+    fill_normal(to, rng);
+    shape.apply(to, rng);
+    tuner.metric.stretch(to);
+    to.iter_mut().zip(from).for_each(|(to, from)| *to = from + tuner.scale * *to);
+}
+
 impl Kernel for BlockWalk {
     fn warmup(&self) -> usize {
-        (1000 + 200 * self.trial.len()).min(20_000)
-    }
-
-    fn start(&mut self, target: &mut dyn Target, x: &mut [f64], _: &mut Rng) {
-        self.ln_density = target.ln_density(x);
+        self.tuner.warmup()
     }
 
     fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition {
-        if is_stale {
-            self.ln_density = target.ln_density(x);
-        }
-        fill_normal(&mut self.noise, rng);
-        self.metric.stretch(&mut self.noise);
-        self.trial.copy_from_slice(x);
-        vectors::add_scaled(&mut self.trial, self.scale, &self.noise);
-        let ln_density = target.ln_density(&self.trial);
-        let ln_ratio = ln_density - self.ln_density;
-        if accepts(ln_ratio, rng) {
-            x.copy_from_slice(&self.trial);
-            self.ln_density = ln_density;
-        }
-        acceptance(ln_ratio).into()
+        let before = self.seat.ln_density(target, x, is_stale);
+        walk(&mut self.tuner, self.shape, x, &mut self.trial, rng);
+        let after = target.ln_density(&self.trial);
+        self.seat.offer(x, (&self.trial, after), after - before, rng).1.into()
     }
 
     fn adapt(
@@ -121,17 +173,10 @@ impl Kernel for BlockWalk {
         progress: Progress,
         _: &mut Rng,
     ) {
-        self.window.push(x, None);
-        self.scale *=
-            (3.0 * (self.window.len() as f64).powf(-0.6) * (last.acceptance - self.target_acceptance)).exp();
-        if [0.05, 0.1, 0.2, 0.4, 0.8].iter().any(|&share| progress.has_just_reached(share))
-            && self.metric.fit(&self.window, true)
-        {
-            (self.window, self.scale) = (Window::default(), 2.38 / (x.len() as f64).sqrt());
-        }
+        self.tuner.adapt(x, None, last.acceptance, progress);
     }
 
     fn persist(&mut self, archive: &mut Archive) {
-        archive.all([&mut self.metric, &mut self.scale, &mut self.ln_density]);
+        archive.all([&mut self.tuner, &mut self.seat]);
     }
 }

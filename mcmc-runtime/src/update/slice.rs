@@ -2,7 +2,7 @@
 //!
 //! Independent sites advance in step, so that one evaluation of the density serves them all.
 
-use super::{Archive, Progress, SiteKernel, Sites, Slice};
+use super::{Archive, Progress, SiteKernel, Sites};
 use crate::tape::Rng;
 use rand::RngExt;
 use rand_distr::Exp1;
@@ -16,6 +16,19 @@ const MOST_TRIALS: usize = 1000;
 /// This share of steps start far wider than usual, so that they can cross to another mode.
 const WIDE_SHARE: f64 = 0.25;
 const MOST_LN_STRETCH: f64 = 6.0;
+
+/// Slice sampling of each element, for real and integer unknowns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Slice {
+    /// The first width of the slice on the unconstrained scale, which warm-up then tunes.
+    pub width: f64,
+}
+
+impl Default for Slice {
+    fn default() -> Self {
+        Self { width: 1.0 }
+    }
+}
 
 pub struct SliceKernel {
     widths: Vec<f64>,

@@ -119,6 +119,33 @@ impl<'g> Coordinates<'g> {
         coordinates
     }
 
+    /// The unknowns themselves, with walls at their bounds and between integers.
+    pub fn natural(posterior: &Posterior<'_, 'g>, unknowns: &[Rc<Unknown<'g>>]) -> Self {
+        let store = posterior.store;
+        let mut coordinates = Self::new(store, unknowns.iter().map(|unknown| unknown.len()).sum());
+        for (unknown, rows) in
+            unknowns.iter().flat_map(|unknown| unknown.priors.iter().map(move |rows| (unknown, rows)))
+        {
+            let ([low, high], u) = (rows.prior.fixed_ends(), coordinates.next(store, rows.rows));
+            let x = store.read(unknown.region, rows.position);
+            // Beyond a wall, some valid value keeps the rest of the density from failing.
+            let (is_inside, valid) = match unknown.is_discrete() {
+                true => (
+                    low.less_or_equal(u).and(u.less_or_equal(high)).and(u.equals(u.floor())),
+                    u.constant(0.0).at_least(low).at_most(high),
+                ),
+                false => (low.less(u).and(u.less(high)), between(low, high, u.constant(0.0), x).value),
+            };
+            let map = Map {
+                value: is_inside.select(u, valid),
+                ln_slope: is_inside.select(0.0, f64::NEG_INFINITY),
+                inverse: x,
+            };
+            coordinates.add(store, unknown.region, rows.rows, rows.position, u, &map);
+        }
+        coordinates
+    }
+
     /// For an update that moves each of these elements alone. An integer is the floor of its coordinate.
     pub fn separate(posterior: &Posterior<'_, 'g>, unknown: &Unknown<'g>, positions: &[usize]) -> Self {
         let store = posterior.store;

@@ -1,7 +1,6 @@
 //! Checks the fast code against the generated log density, which defines the posterior.
 
 use super::start::Starter;
-use super::target::{Evaluator, Workspace};
 use crate::bind::Bound;
 use crate::data::Table;
 use crate::error::{Error, Result};
@@ -10,6 +9,7 @@ use crate::plan::coordinates::Coordinates;
 use crate::plan::posterior::{Posterior, Unknown};
 use crate::plan::rules::conjugate;
 use crate::plan::{Choices, Reduced};
+use crate::run::sweep::{Evaluator, Workspace};
 use crate::tape::{BATCH, Request, Rng};
 use crate::update::Target;
 use mcmc_core::conjugacy::{Kernel, Statistic};

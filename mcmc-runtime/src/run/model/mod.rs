@@ -1,16 +1,14 @@
 //! Runs a model: binds it, plans it, and hands its chains to the runner.
 
-mod chain;
 mod check;
+mod options;
 mod start;
-mod target;
-mod trial;
-mod updates;
 
-pub use check::Reference;
+pub use options::Unknowns;
 
 use super::Settings;
 use super::runner::{Mode, Runner};
+use super::sweep::Job;
 use crate::bind::Bound;
 use crate::error::{Result, refuse};
 use crate::fit::{Layout, Results};
@@ -18,7 +16,6 @@ use crate::model::Erased;
 use crate::plan::posterior::Posterior;
 use crate::plan::{Choices, Reduced};
 use crate::store::Region;
-use chain::Job;
 use mcmc_core::expr::Graph;
 use start::{Starter, given_values};
 
@@ -56,7 +53,12 @@ impl Settings {
             Runner::new(self, self.header(model.definition.text, model.tables.clone(), layout)?, mode)?;
         for attempt in 0..2 {
             if runner.needs(attempt) {
-                let choices = Choices { distrusts_gaussian: attempt > 0, ..self.choices.clone() };
+                let mut choices = Choices { distrusts_gaussian: attempt > 0, ..self.choices.clone() };
+                for unknown in posterior.unknowns.iter().filter(|unknown| !unknown.is_discrete()) {
+                    if let Some(choice) = &self.choices.for_the_rest {
+                        choices.updates.entry(unknown.variable).or_insert_with(|| choice.clone());
+                    }
+                }
                 self.attempt(
                     &Reduced::new(posterior.clone(), &choices)?,
                     &regions,
@@ -94,14 +96,10 @@ impl Settings {
             recorded,
             usual,
             watched: &watched(&reduced.core),
-            threads: self.threads() / self.chains.len(),
-            warmup: self.warmup,
+            settings: self,
+            closure: None,
         };
-        let signature: Vec<_> =
-            sweeps.iter().map(|sweep| (sweep.title, sweep.promise, &sweep.state)).collect();
-        runner.drive(attempt, &format!("{signature:?}"), &|rng| starter.find(rng), &|beginning, rng| {
-            Box::new(job.chain(beginning, rng))
-        })
+        job.run(runner, attempt, &|rng| starter.find(rng))
     }
 }
 

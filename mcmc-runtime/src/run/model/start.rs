@@ -1,12 +1,12 @@
 //! Finds a state of positive density. It draws one at random, and while some rows refuse it,
 //! draws again just the unknowns that those rows read.
 
-use super::target::{Evaluator, Workspace};
 use crate::bind::Bound;
 use crate::data::Table;
 use crate::error::{Error, Problem, Result};
 use crate::plan::density::Density;
 use crate::plan::posterior::{Factor, Posterior};
+use crate::run::sweep::{Evaluator, Workspace};
 use crate::tape::{LANES, Rng};
 use crate::update::Target;
 use mcmc_core::ir::{Fault, Measure, Role};

@@ -31,6 +31,11 @@ const STRIDE_POWER: f64 = 0.8;
 /// So many of the first batch must outweigh the mean weight that is assumed, so that steps end.
 const WITNESSES: usize = 6;
 
+/// Independence sampling with a mixture of Student-t proposals that warm-up fits to the posterior.
+/// It moves every unknown that is not integrated out.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Independence;
+
 pub struct IndependenceKernel {
     /// Nothing if no proposal could be fitted.
     mixture: Option<Mixture>,

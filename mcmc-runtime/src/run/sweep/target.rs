@@ -24,6 +24,8 @@ pub struct Workspace {
     pub work: f64,
     /// For each statement, whether an argument of it has left its domain.
     pub faults: Vec<bool>,
+    /// What the user's own code did wrong, if anything.
+    pub failure: Option<String>,
     diagnoses: usize,
 }
 
@@ -37,6 +39,7 @@ impl Workspace {
             rng,
             work: 0.0,
             faults: vec![false; statements],
+            failure: None,
             diagnoses: 0,
         }
     }

@@ -1,10 +1,13 @@
-//! One chain of a model: the sweep that it has chosen, and the batch that completes its draws.
+//! One chain: the sweep that it has chosen, and the batch that completes its draws.
 
 use super::trial::Candidate;
+use crate::error::{Result, refuse};
 use crate::fit::Report;
 use crate::plan::Sweep;
 use crate::plan::report::Step;
 use crate::run::chain::{Beginning, Chain};
+use crate::run::runner::Runner;
+use crate::run::{LogDensity, Settings};
 use crate::tape::{Memory, Rng};
 use crate::update::{Archive, Transition};
 use rand::{Rng as _, SeedableRng};
@@ -23,45 +26,65 @@ pub struct Job<'a> {
     pub usual: usize,
     /// The slots whose mixing decides between sweeps.
     pub watched: &'a [usize],
-    /// The threads that each chain may use.
-    pub threads: usize,
-    pub warmup: Option<usize>,
+    pub settings: &'a Settings,
+    /// The log density, if the sweeps are of one.
+    pub closure: Option<&'a LogDensity<'a>>,
 }
 
-pub struct ModelChain<'a> {
+pub struct SweepChain<'a> {
     job: &'a Job<'a>,
     chosen: Candidate<'a>,
     steps_per_draw: usize,
     /// Each sweep that was tried, and its work for an effective draw.
     trials: Vec<(usize, f64)>,
     batch: Memory,
+/// The extras have a stream of their own, and so leave the other draws as they are.
+for_extras: Rng,
 }
 
 impl<'a> Job<'a> {
-    pub fn chain(&'a self, beginning: Beginning, rng: &mut Rng) -> ModelChain<'a> {
+    /// Runs the chains that wait for this attempt.
+    pub fn run(
+        &'a self,
+        runner: &mut Runner,
+        attempt: u8,
+        start: &dyn Fn(&mut Rng) -> Result<Vec<f64>>,
+    ) -> Result<()> {
+        let signature: Vec<_> =
+            self.sweeps.iter().map(|sweep| (sweep.title, sweep.promise, &sweep.state)).collect();
+        runner.drive(attempt, &format!("{signature:?}"), start, &|beginning, rng| {
+            Box::new(self.chain(beginning, rng))
+        })
+    }
+
+    fn chain(&'a self, beginning: Beginning, rng: &mut Rng) -> SweepChain<'a> {
         let (mut chosen, mut trials, mut steps) = (None, Vec::new(), 1);
+let mut for_extras = Rng::seed_from_u64(rng.clone().next_u64());
         match beginning {
             Beginning::Fresh(start, pace) => {
                 let best = chosen.insert(self.choose(start, &mut trials, pace, rng));
                 let overhead = best.sweep.completion.work_in_batch + 4.0 * self.usual as f64 + 20.0;
-                if !(best.sweep.moves.is_empty() || best.sweep.is_nuts_alone) {
+                if !(best.sweep.moves.is_empty()
+                    || best.sweep.is_nuts_alone
+                    || self.settings.choices.keeps_every_sweep)
+                {
                     steps = steps_per_draw(best.time, best.work, overhead);
                 }
-                best.tally.fill(0.0);
+                best.tally.fill((0.0, 0.0));
             }
             Beginning::Saved(archive) => {
                 let number = archive.word(0) as usize;
-                archive.all([chosen.insert(self.candidate(number, &[], rng)), &mut steps, &mut trials]);
+                archive.all([chosen.insert(self.candidate(number, &[], rng)), &mut steps, &mut trials, &mut for_extras]);
             }
         }
         let chosen = chosen.expect("both ways give one");
         let mut batch = Memory::new(self.slots, chosen.workspace.batch.width());
         batch.broadcast(&chosen.workspace.memory, &chosen.sweep.tuned);
-        ModelChain { job: self, chosen, steps_per_draw: steps, trials, batch }
+        SweepChain { job: self, chosen, steps_per_draw: steps, trials, batch, for_extras }
     }
 }
 
-impl Chain for ModelChain<'_> {
+impl Chain for SweepChain<'_> {
     fn width(&self) -> usize {
         self.batch.width()
     }
@@ -80,10 +103,10 @@ impl Chain for ModelChain<'_> {
         }
     }
 
-    fn complete(&mut self, rng: &mut Rng) {
+    fn complete(&mut self, rng: &mut Rng) -> Result<()> {
         self.chosen.sweep.completion.run(&mut self.batch, rng);
-        // The extras leave the chain's own stream as it is.
-        self.chosen.sweep.extras.run(&mut self.batch, &mut Rng::seed_from_u64(rng.clone().next_u64()));
+        self.chosen.sweep.extras.run(&mut self.batch, &mut self.for_extras);
+self.chosen.workspace.failure.take().map_or(Ok(()), refuse)
     }
 
     fn column(&self, number: usize) -> &[f64] {
@@ -93,7 +116,7 @@ impl Chain for ModelChain<'_> {
 
     fn save(&mut self, archive: &mut Archive) {
         archive.word(self.chosen.number as u64);
-        archive.all([&mut self.chosen, &mut self.steps_per_draw, &mut self.trials]);
+        archive.all([&mut self.chosen, &mut self.steps_per_draw, &mut self.trials, &mut self.for_extras]);
     }
 
     fn report(&mut self) -> Option<Report> {
@@ -104,13 +127,11 @@ impl Chain for ModelChain<'_> {
         if verdicts.iter().flat_map(|slots| chosen.workspace.memory.slots(slots)).any(|&holds| holds != 1.0) {
             return None;
         }
-        let (count, totals) = chosen.tally.split_last().expect("the count of sweeps is last");
-        let step = |(step, moves): &(Step, std::ops::Range<usize>)| match moves.len() {
-            0 => step.clone(),
-            size => Step {
-                acceptance: totals[moves.clone()].iter().sum::<f64>() / (count * size as f64),
-                ..step.clone()
-            },
+        let step = |(step, moves): &(Step, std::ops::Range<usize>)| {
+            let (total, count) = chosen.tally[moves.clone()]
+                .iter()
+                .fold((0.0, 0.0), |sums, own| (sums.0 + own.0, sums.1 + own.1));
+            Step { acceptance: if count > 0.0 { total / count } else { 1.0 }, ..step.clone() }
         };
         let faults =
             job.statements.iter().zip(&chosen.workspace.faults).filter(|(_, is_at_fault)| **is_at_fault);

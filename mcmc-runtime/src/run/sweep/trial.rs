@@ -10,7 +10,7 @@ use crate::plan::Sweep;
 use crate::run::progress::Pace;
 use crate::tape::{BATCH, LANES, Rng};
 use crate::update::{Archive, Persist, Progress, Transition};
-use rand::SeedableRng;
+use rand::{RngExt, SeedableRng};
 
 /// A sweep that needs no more steps than this for an effective draw is kept without trying others.
 const GOOD_ENOUGH: f64 = 12.0;
@@ -34,8 +34,8 @@ pub struct Candidate<'a> {
     /// The sweeps for an effective draw, and the work of a sweep.
     pub time: f64,
     pub work: f64,
-    /// The total acceptance of each move, and then the count of sweeps.
-    pub tally: Vec<f64>,
+    /// The total acceptance of each move, and the count of its steps.
+    pub tally: Vec<(f64, f64)>,
     has_diverged: bool,
     /// Whether it was given up, as plainly more costly than another.
     is_dropped: bool,
@@ -84,15 +84,20 @@ impl<'a> Job<'a> {
         let sweep = &self.sweeps[number];
         let mut workspace =
             Workspace::new(state, self.slots, batch_width(sweep), self.statements.len(), Rng::from_rng(rng));
-        (workspace.memory.threads, workspace.batch.threads) = (self.threads, self.threads);
+        let threads = self.settings.threads() / self.settings.chains.len();
+        (workspace.memory.threads, workspace.batch.threads) = (threads, threads);
         Candidate {
             number,
             sweep,
-            updates: sweep.moves.iter().map(|planned| Update::new(planned, &sweep.moves)).collect(),
+            updates: sweep
+                .moves
+                .iter()
+                .map(|planned| Update::new(planned, &sweep.moves, self.closure))
+                .collect(),
             workspace,
             time: 1.0,
             work: 0.0,
-            tally: vec![0.0; sweep.moves.len() + 1],
+            tally: vec![(0.0, 0.0); sweep.moves.len()],
             has_diverged: false,
             is_dropped: false,
         }
@@ -104,7 +109,7 @@ impl<'a> Job<'a> {
         for (update, planned) in candidate.updates.iter_mut().zip(&sweep.moves) {
             update.start(planned, &mut candidate.workspace, rng);
         }
-        let usual = self.warmup.or(candidate.updates.iter().map(Update::warmup).max()).unwrap_or(0);
+        let usual = self.settings.warmup.or(candidate.updates.iter().map(Update::warmup).max()).unwrap_or(0);
         // After another sweep the state is already typical, and an augmentation has little to tune.
         let total = if sweep.is_augmented {
             usual.min((TRIAL_DRAWS * bar / sweep.promise + 30.0) as usize)
@@ -131,7 +136,8 @@ impl<'a> Job<'a> {
         }
         candidate.time = longest_time(&trace, self.watched.len());
         let is_plain = self.sweeps.len() == 1 || (bar == f64::INFINITY && candidate.time <= GOOD_ENOUGH);
-        if !(sweep.is_nuts_alone && is_plain) {
+        let is_unmeasured = self.sweeps.len() == 1 && self.settings.choices.keeps_every_sweep;
+        if !(is_unmeasured || sweep.is_nuts_alone && is_plain) {
             self.measure(&mut candidate, 256.min(usual), bar, rng);
         }
         candidate.settle();
@@ -188,10 +194,12 @@ impl Candidate<'_> {
 
     #[inline]
     pub fn step(&mut self, tuning: Option<Progress>, rng: &mut Rng) -> Transition {
-        self.tally[self.updates.len()] += 1.0;
-        Transition::combined(self.updates.iter_mut().zip(&mut self.tally).map(|(update, total)| {
-            let transition = update.step(&mut self.workspace, self.sweep.is_alone, tuning, rng);
-            *total += transition.acceptance;
+        let (count, is_random) = (self.updates.len(), self.sweep.is_random_scan && tuning.is_none());
+        Transition::combined((0..count).map(|turn| {
+            let number = if is_random { rng.random_range(0..count) } else { turn };
+            let transition = self.updates[number].step(&mut self.workspace, self.sweep.is_alone, tuning, rng);
+            let (total, steps) = &mut self.tally[number];
+            (*total, *steps) = (*total + transition.acceptance, *steps + 1.0);
             transition
         }))
     }

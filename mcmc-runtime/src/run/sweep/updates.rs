@@ -1,15 +1,13 @@
 //! A chain's own copy of each move of a sweep, with what it has learnt.
 
 use super::target::{Evaluator, Workspace};
-use crate::plan::Move;
 use crate::plan::density::Density;
+use crate::plan::{Move, Supplied, UNKNOWN_WORK};
+use crate::run::LogDensity;
+use crate::run::closure::Block;
 use crate::tape::{Program, Rng};
 use crate::update::climb::approach;
 use crate::update::enumerate::Enumerate;
-use crate::update::independence::IndependenceKernel;
-use crate::update::nuts::NutsKernel;
-use crate::update::random_walk::{BlockWalk, SiteWalk};
-use crate::update::slice::SliceKernel;
 use crate::update::topics::TopicKernel;
 use crate::update::{Archive, Choice, Kernel, Progress, RandomWalk, SiteKernel, Target, Transition};
 use rustc_hash::FxHashSet;
@@ -24,6 +22,8 @@ pub enum Update<'a> {
     /// With the coordinates that move, if not all do.
     Separate(Cursor<'a>, Box<dyn SiteKernel>, Option<&'a [usize]>),
     Topics(&'a Program, TopicKernel<'a>, f64),
+    Supplied(&'a Supplied),
+    Block(Block<'a>),
 }
 
 /// Where a chain is in the coordinates of a density.
@@ -89,6 +89,7 @@ impl<'a> Cursor<'a> {
 
     fn persist(&mut self, workspace: &mut Workspace, archive: &mut Archive) {
         archive.each(&mut self.x);
+        workspace.run(&self.density.prepare);
         if let Some(tuning) = &self.density.tuning {
             archive.each(workspace.memory.slots_mut(&tuning.slots));
             workspace.batch.broadcast(&workspace.memory, &tuning.slots);
@@ -108,36 +109,25 @@ impl<'a> Cursor<'a> {
     }
 }
 
-fn joint_kernel(density: &Density, choice: Choice) -> Box<dyn Kernel> {
-    let size = density.position.len();
-    match choice {
-        Choice::Nuts(settings) => Box::new(NutsKernel::new(size, settings)),
-        Choice::RandomWalk(settings) => Box::new(BlockWalk::new(size, settings)),
-        _ => Box::new(IndependenceKernel::new(size, density.scores)),
-    }
-}
-
 impl<'a> Update<'a> {
-    pub fn new(planned: &'a Move, sweep: &[Move]) -> Self {
+    pub fn new(planned: &'a Move, sweep: &[Move], closure: Option<&'a LogDensity<'a>>) -> Self {
         match planned {
+            Move::Supplied(supplied) => Self::Supplied(supplied),
+            Move::Block(coordinates, mover) => {
+                Self::Block(Block::new(closure.expect("blocks are of a closure"), coordinates, mover))
+            }
             Move::Exact(program) | Move::Impute(program) => Self::Exact(program),
             Move::Topics(both) => Self::Topics(&both.0, TopicKernel::new(&both.1), both.1.work()),
             Move::Rescale(density) => {
-                let kernel = SiteWalk::new(density.position.len(), RandomWalk::default());
+                let kernel = Choice::from(RandomWalk::default()).separate(density.position.len());
                 let cursor = Cursor { goes_stale: true, ..Cursor::new(density, sweep) };
-                Self::Separate(cursor, Box::new(kernel), Some(&density.scales))
+                Self::Separate(cursor, kernel, Some(&density.scales))
             }
             Move::Joint(density, choice) | Move::Laplace(density, choice, _) => {
-                Self::Joint(Cursor::new(density, sweep), joint_kernel(density, *choice))
+                Self::Joint(Cursor::new(density, sweep), choice.joint(density.position.len(), density.scores))
             }
             Move::Separate(density, choice) => {
-                let sites = density.position.len();
-                let kernel: Box<dyn SiteKernel> = match *choice {
-                    Choice::RandomWalk(settings) => Box::new(SiteWalk::new(sites, settings)),
-                    Choice::Slice(settings) => Box::new(SliceKernel::new(sites, settings)),
-                    other => unreachable!("{other:?} does not move elements alone"),
-                };
-                Self::Separate(Cursor::new(density, sweep), kernel, None)
+                Self::Separate(Cursor::new(density, sweep), choice.separate(density.position.len()), None)
             }
             Move::Enumerate(density, low, count) => Self::Separate(
                 Cursor::new(density, sweep),
@@ -160,6 +150,7 @@ impl<'a> Update<'a> {
                 target.commit(x);
             }
             (Self::Separate(cursor, ..), _) => _ = cursor.start(workspace),
+            (Self::Block(block), _) => block.start(workspace, rng),
             _ => {}
         }
     }
@@ -174,16 +165,25 @@ impl<'a> Update<'a> {
                 cursor.persist(workspace, archive);
                 kernel.persist(archive);
             }
-            Self::Exact(_) | Self::Topics(..) => {}
+            Self::Block(block) => block.persist(archive),
+            Self::Exact(_) | Self::Topics(..) | Self::Supplied(_) => {}
+        }
+    }
+
+    fn kernel(&self) -> Option<&dyn Kernel> {
+        match self {
+            Self::Joint(_, kernel) => Some(&**kernel),
+            Self::Block(block) => block.kernel(),
+            _ => None,
         }
     }
 
     pub fn warmup(&self) -> usize {
-        if let Self::Joint(_, kernel) = self { kernel.warmup() } else { BURN_IN }
+        self.kernel().map_or(BURN_IN, Kernel::warmup)
     }
 
     pub fn autocorrelation_time(&self) -> Option<f64> {
-        if let Self::Joint(_, kernel) = self { kernel.autocorrelation_time() } else { None }
+        self.kernel()?.autocorrelation_time()
     }
 
     /// An update that `is_alone` in its sweep keeps only its coordinates up to date.
@@ -205,16 +205,22 @@ impl<'a> Update<'a> {
                     cursor.catch_up(workspace);
                 }
                 let (mut target, x) = cursor.on(workspace);
-                let transition = kernel.step(&mut target, x, !is_alone, rng);
-                if let Some(progress) = tuning {
-                    kernel.adapt(&mut target, x, transition, progress, rng);
-                }
+                let transition = kernel.advance(&mut target, x, !is_alone, tuning, rng);
                 if is_alone {
                     target.place(x)
                 } else {
                     target.commit(x)
                 }
                 transition
+            }
+            Self::Block(block) => block.step(workspace, is_alone, tuning, rng),
+            Self::Supplied(supplied) => {
+                workspace.run(&supplied.prepare);
+                workspace.work += UNKNOWN_WORK;
+                if let Err(failure) = supplied.draw(workspace.memory.state_mut(), rng) {
+                    workspace.failure.get_or_insert(failure);
+                }
+                1.0.into()
             }
             Self::Topics(program, kernel, work) => {
                 workspace.run(program);

@@ -1,0 +1,83 @@
+//! Multiple-try Metropolis (Liu, Liang and Wong 2000), with symmetric steps weighed by their densities.
+//!
+//! It draws k steps from x and picks y among them by weight. It then draws k − 1 steps from y, which
+//! x joins, and accepts by the ratio of the first total weight to the second.
+
+use super::adaptation::Tuner;
+use super::random_walk::walk;
+use super::{Archive, Kernel, Progress, Seat, Shape, Target, Transition, accepts};
+use crate::tape::Rng;
+use mcmc_core::special::log_sum_exp;
+
+/// Multiple-try Metropolis: it picks among several normal steps, so each can be longer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MultipleTry {
+    /// How many steps it picks among.
+    pub tries: usize,
+    /// The acceptance rate that tuning aims for.
+    pub target_acceptance: f64,
+}
+
+impl Default for MultipleTry {
+    fn default() -> Self {
+        Self { tries: 4, target_acceptance: 0.45 }
+    }
+}
+
+pub struct MultipleTryKernel {
+    tries: usize,
+    tuner: Tuner,
+    seat: Seat,
+    trial: Vec<f64>,
+    picked: Vec<f64>,
+}
+
+impl MultipleTryKernel {
+    pub fn new(size: usize, MultipleTry { tries, target_acceptance }: MultipleTry) -> Self {
+        let tuner = Tuner::new(size, None, target_acceptance, Some(2.8 / (size as f64).sqrt()));
+        Self { tries, tuner, seat: Seat::UNKNOWN, trial: vec![0.0; size], picked: vec![0.0; size] }
+    }
+}
+
+impl Kernel for MultipleTryKernel {
+    fn warmup(&self) -> usize {
+        self.tuner.warmup()
+    }
+
+    fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition {
+        let (mut forward, mut backward, mut after) =
+            (f64::NEG_INFINITY, self.seat.ln_density(target, x, is_stale), f64::NAN);
+        for _ in 0..self.tries {
+            walk(&mut self.tuner, Shape::Normal, x, &mut self.trial, rng);
+            let ln_density = target.ln_density(&self.trial);
+            forward = log_sum_exp([forward, ln_density].into_iter());
+            if accepts(ln_density - forward, rng) {
+                std::mem::swap(&mut self.picked, &mut self.trial);
+                after = ln_density;
+            }
+        }
+        if after.is_nan() {
+            return 0.0.into();
+        }
+        for _ in 1..self.tries {
+            walk(&mut self.tuner, Shape::Normal, &self.picked, &mut self.trial, rng);
+            backward = log_sum_exp([backward, target.ln_density(&self.trial)].into_iter());
+        }
+        self.seat.offer(x, (&self.picked, after), forward - backward, rng).1.into()
+    }
+
+    fn adapt(
+        &mut self,
+        _: &mut dyn Target,
+        x: &mut [f64],
+        last: Transition,
+        progress: Progress,
+        _: &mut Rng,
+    ) {
+        self.tuner.adapt(x, None, last.acceptance, progress);
+    }
+
+    fn persist(&mut self, archive: &mut Archive) {
+        archive.all([&mut self.tuner, &mut self.seat]);
+    }
+}

@@ -1,0 +1,6 @@
+mcmc_model::model! {
+    pub struct Mistake { y: f64 }
+    observe y ~ Jeffreys;
+}
+
+fn main() {}
