@@ -184,12 +184,11 @@ impl Lane<'_, '_> {
 
     fn batch(&mut self, count: usize, thin: usize) -> Result<()> {
         let (chain, first, mut statistics) = (&mut self.chain, self.record.drawn, [[0.0; BATCH]; 2]);
- let [acceptances, divergences] = &mut statistics;
+        let [acceptances, divergences] = &mut statistics;
         for (lane, flags) in acceptances.iter_mut().zip(divergences).enumerate().take(chain.width()) {
             if lane < count {
                 let transition = Transition::combined((0..thin).map(|_| chain.advance(&mut self.rng)));
-                (*flags.0, *flags.1) =
-                    (transition.acceptance, transition.has_diverged.into());
+                (*flags.0, *flags.1) = (transition.acceptance, transition.has_diverged.into());
             }
             chain.keep(lane);
         }

@@ -34,13 +34,34 @@ impl Window {
         self.count
     }
 
-    /// A row for each draw, centred, and scaled so that its Gram matrix is the covariance.
-    fn centred(&self, values: &[f64]) -> DMatrix<f64> {
-        let mut matrix = DMatrix::from_row_slice(self.count, values.len() / self.count, values);
-        for mut column in matrix.column_iter_mut() {
-            column.add_scalar_mut(-column.mean());
-        }
-        matrix / (self.count as f64).sqrt()
+    pub fn variances(&self) -> Vec<f64> {
+        self.moments(&self.draws).1
+    }
+
+    /// The mean and the variance of each coordinate.
+    fn moments(&self, values: &[f64]) -> (Vec<f64>, Vec<f64>) {
+        let (size, share) = (values.len() / self.count, 1.0 / self.count as f64);
+        let (rows, mut means, mut variances) = (values.chunks(size.max(1)), vec![0.0; size], vec![0.0; size]);
+        rows.clone().for_each(|row| {
+            means.iter_mut().zip(row).zip(values).for_each(|((mean, x), first)| *mean += x - first)
+        });
+        means.iter_mut().zip(values).for_each(|(mean, first)| *mean = first + share * *mean);
+        rows.for_each(|row| {
+            variances
+                .iter_mut()
+                .zip(row)
+                .zip(&means)
+                .for_each(|((variance, x), mean)| *variance += share * (x - mean).powi(2))
+        });
+        (means, variances)
+    }
+
+    /// A row for each draw, centred and in these units, whose Gram matrix is the covariance.
+    fn centred(&self, values: &[f64], unit: impl Fn(usize) -> f64) -> DMatrix<f64> {
+        let (means, root) = (self.moments(values).0, (self.count as f64).sqrt());
+        DMatrix::from_fn(self.count, means.len(), |row, k| {
+            (values[row * means.len() + k] - means[k]) / (unit(k) * root)
+        })
     }
 }
 
@@ -60,6 +81,11 @@ impl Persist for Metric {
 impl Metric {
     pub fn unit(size: usize) -> Self {
         Self { scales: vec![1.0; size], directions: Vec::new(), shares: Vec::new() }
+    }
+
+    /// The scales, if they are all that there is to it.
+    pub fn diagonal(&self) -> Option<&[f64]> {
+        self.directions.is_empty().then_some(&self.scales)
     }
 
     /// Takes a vector from the round coordinates to the target's.
@@ -105,29 +131,36 @@ impl Metric {
         if window.count < 3 {
             return false;
         }
-        let (mut draws, mut gradients) = (window.centred(&window.draws), window.centred(&window.gradients));
-        let has_gradients = !gradients.is_empty();
+        let (variances, (slopes, slope_variances)) = (window.variances(), window.moments(&window.gradients));
+        let has_gradients = !slopes.is_empty();
         let mut has_moved = true;
         for (k, scale) in self.scales.iter_mut().enumerate() {
-            let sd = draws.column(k).norm();
-            let fitted = if has_gradients { (sd / gradients.column(k).norm()).sqrt() } else { sd };
+            let sd = variances[k].sqrt();
+            let fitted = if has_gradients { (sd / slope_variances[k].sqrt()).sqrt() } else { sd };
             // The gradients bound the sd from below (Cramér and Rao), even in a chain that is stuck.
-            let squares = window.gradients.iter().skip(k).step_by(draws.ncols()).map(|slope| slope * slope);
-            let least = (window.count as f64 / squares.sum::<f64>()).sqrt().min(10.0 * *scale);
+            let least = if has_gradients {
+                (slope_variances[k] + slopes[k].powi(2)).powf(-0.5).min(10.0 * *scale)
+            } else {
+                0.0
+            };
             // A density that is linear in a coordinate has a constant gradient.
-            match [fitted.min(100.0 * sd).max(if has_gradients { 0.5 * least } else { 0.0 }), sd]
-                .into_iter()
-                .find(|value| value.is_normal())
-            {
+            match [fitted.min(100.0 * sd).max(0.5 * least), sd].into_iter().find(|value| value.is_normal()) {
                 Some(value) => *scale = value,
                 None => has_moved = false,
             }
-            draws.column_mut(k).scale_mut(1.0 / *scale);
-            gradients.column_iter_mut().skip(k).take(1).for_each(|mut column| column *= *scale);
         }
         self.directions.clear();
         if is_dense && has_moved && self.scales.len() <= MOST_DENSE {
-            self.directions = directions(&draws, has_gradients.then_some(&gradients)).unwrap_or_default();
+            let draws = window.centred(&window.draws, |k| self.scales[k]);
+            let gradients =
+                has_gradients.then(|| window.centred(&window.gradients, |k| 1.0 / self.scales[k]));
+            // In round coordinates a gradient is minus its draw, and a direction of variance v adds (v − 1)²/v to this.
+            let is_round = |gradients: &DMatrix<f64>| {
+                (&draws + gradients).norm_squared() < (NEARLY_ROUND - 1.0).powi(2) / NEARLY_ROUND
+            };
+            if !gradients.as_ref().is_some_and(is_round) {
+                self.directions = directions(&draws, gradients.as_ref()).unwrap_or_default();
+            }
         }
         self.shares.resize(self.directions.len(), 0.0);
         has_moved

@@ -15,6 +15,7 @@ mod multiple_try;
 mod nuts;
 mod own;
 mod random_walk;
+mod reach;
 mod rule;
 mod slice;
 pub mod topics;

@@ -6,9 +6,11 @@
 use super::adaptation::DualAveraging;
 use super::climb::approach;
 use super::metric::{Metric, Window};
+use super::reach::Reach;
 use super::{Archive, Kernel, Progress, Target, Transition, acceptance, accepts, fill_normal};
 use crate::tape::Rng;
 use crate::tape::vectors::{add_scaled, dot};
+use fearless_simd::{Level, dispatch};
 use mcmc_core::special::log_sum_exp;
 use rand::RngExt;
 
@@ -20,6 +22,9 @@ const EARLY_WINDOWS: [f64; 5] = [0.015, 0.04, 0.08, 0.14, 0.22];
 const LATE_WINDOWS: [f64; 3] = [0.34, 0.52, 0.8];
 /// Early on, long trajectories would mostly measure a poor metric.
 const EARLY_DEPTH: usize = 7;
+
+/// From this many coordinates, a leapfrog gains by passing over them only twice.
+const LONG: usize = 16;
 
 /// The No-U-Turn sampler. Unknowns given the same settings move as one block.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,6 +103,8 @@ pub struct NutsKernel {
     least_divergent: f64,
     tuner: DualAveraging,
     window: Window,
+    /// Only at the end of warm-up.
+    reach: Option<Reach>,
     current: Point,
     candidate: Point,
     ends: [End; 2],
@@ -127,6 +134,7 @@ impl NutsKernel {
             least_divergent: f64::INFINITY,
             tuner: DualAveraging::new(1.0, settings.target_acceptance),
             window: Window::default(),
+            reach: None,
             current: point.clone(),
             candidate: point,
             ends: [end.clone(), end],
@@ -155,13 +163,26 @@ impl NutsKernel {
     /// Extends one end by a step, and returns its energy.
     fn leapfrog(&mut self, target: &mut dyn Target, side: usize) -> f64 {
         let (end, step) = (&mut self.ends[side], [-self.step_size, self.step_size][side]);
-        add_scaled(&mut end.momentum, 0.5 * step, &end.force);
-        self.velocity.copy_from_slice(&end.momentum);
-        self.metric.stretch(&mut self.velocity);
-        add_scaled(&mut end.point.x, step, &self.velocity);
-        end.point.ln_density = target.gradient(&end.point.x, &mut end.point.gradient);
-        self.metric.pull_back(&end.point.gradient, &mut end.force);
-        add_scaled(&mut end.momentum, 0.5 * step, &end.force);
+        if let Some(scales) = self.metric.diagonal().filter(|scales| scales.len() >= LONG) {
+            let End { point: Point { x, gradient, ln_density }, momentum, force } = end;
+            dispatch!(Level::new(), _ => for (((x, momentum), force), scale) in x.iter_mut().zip(&mut *momentum).zip(&*force).zip(scales) {
+                *momentum += 0.5 * step * force;
+                *x += step * scale * *momentum;
+            });
+            *ln_density = target.gradient(x, gradient);
+            dispatch!(Level::new(), _ => for (((slope, momentum), force), scale) in gradient.iter().zip(&mut *momentum).zip(&mut *force).zip(scales) {
+                *force = slope * scale;
+                *momentum += 0.5 * step * *force;
+            });
+        } else {
+            add_scaled(&mut end.momentum, 0.5 * step, &end.force);
+            self.velocity.copy_from_slice(&end.momentum);
+            self.metric.stretch(&mut self.velocity);
+            add_scaled(&mut end.point.x, step, &self.velocity);
+            end.point.ln_density = target.gradient(&end.point.x, &mut end.point.gradient);
+            self.metric.pull_back(&end.point.gradient, &mut end.force);
+            add_scaled(&mut end.momentum, 0.5 * step, &end.force);
+        }
         0.5 * dot(&end.momentum, &end.momentum) - end.point.ln_density
     }
 
@@ -252,6 +273,7 @@ impl Kernel for NutsKernel {
             if accepts(added - ln_weight, rng) {
                 std::mem::swap(&mut self.current, &mut self.candidate);
             }
+            self.reach.iter_mut().for_each(|reach| reach.note(depth, x, &self.current.x));
             ln_weight = log_sum_exp([ln_weight, added].into_iter());
             let [whole, newest, ..] = &mut self.spans[..] else { unreachable!("there are at least three") };
             if std::mem::replace(&mut last_side, side) != side {
@@ -280,8 +302,9 @@ impl Kernel for NutsKernel {
         let share = progress.done as f64 / progress.total as f64;
         self.max_depth =
             self.settings.max_depth.min(if share < EARLY_WINDOWS[3] { EARLY_DEPTH } else { usize::MAX });
-        if share <= LATE_WINDOWS[LATE_WINDOWS.len() - 1] {
-            self.window.push(x, Some(&self.current.gradient));
+        self.window.push(x, Some(&self.current.gradient));
+        if share >= LATE_WINDOWS[LATE_WINDOWS.len() - 1] {
+            self.reach.get_or_insert_default();
         }
         if share <= EARLY_WINDOWS[EARLY_WINDOWS.len() - 1] + 0.01 {
             target.observe(x);
@@ -299,6 +322,8 @@ impl Kernel for NutsKernel {
         if progress.done == progress.total {
             // A step near one that diverged is too long for some part of the posterior.
             let settled = self.tuner.settled();
+            let reach = self.reach.take().filter(|_| self.least_divergent == f64::INFINITY);
+            self.max_depth = reach.and_then(|reach| reach.depth(&self.window)).unwrap_or(self.max_depth);
             (self.step_size, self.window) =
                 ((0.4 * self.least_divergent).clamp(0.4 * settled, settled), Window::default());
         }

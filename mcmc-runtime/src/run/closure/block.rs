@@ -164,12 +164,12 @@ impl<'v, 'a> Given<'v, 'a> {
         (0..x.len()).map(|site| ln_size(self.put(site, x[site]))).sum()
     }
 
-    /// The closure at a point, or at the chain's own.
+    /// The closure at a point, or at the chain's own. Its gradient goes to the view, unless another place is given.
     #[inline]
-    fn call(&mut self, x: Option<&[f64]>) -> f64 {
+    fn call(&mut self, x: Option<&[f64]>, into: Option<&mut [f64]>) -> f64 {
         let View { density, gradient, .. } = &mut *self.view;
         let x = x.unwrap_or(&self.workspace.memory.state()[..gradient.len()]);
-        let value = density.evaluate(x, gradient);
+        let value = density.evaluate(x, into.unwrap_or(gradient));
         self.workspace.work += UNKNOWN_WORK;
         if value < f64::INFINITY {
             return value;
@@ -188,15 +188,18 @@ fn ln_size(slope: f64) -> f64 {
 impl Target for Given<'_, '_> {
     fn ln_density(&mut self, x: &[f64]) -> f64 {
         if self.view.is_plain {
-            return self.call(Some(x));
+            return self.call(Some(x), None);
         }
         let ln_jacobian = self.commit(x);
-        if ln_jacobian.is_finite() { ln_jacobian + self.call(None) } else { f64::NEG_INFINITY }
+        if ln_jacobian.is_finite() { ln_jacobian + self.call(None, None) } else { f64::NEG_INFINITY }
     }
 
     fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> f64 {
+        if self.view.is_plain && self.view.density.has_gradient() {
+            return self.call(Some(x), Some(gradient));
+        }
         let value = self.ln_density(x);
-        let View { density, coordinates, is_mapped, is_plain, gradient: whole } = &*self.view;
+        let View { density, coordinates, is_mapped, gradient: whole, .. } = &*self.view;
         if !density.has_gradient() {
             let mut moved = x.to_vec();
             for (site, slope) in gradient.iter_mut().enumerate() {
@@ -211,8 +214,6 @@ impl Target for Given<'_, '_> {
                     Some((above - below) / (2.0 * step)).filter(|slope| slope.is_finite()).unwrap_or(0.0),
                 );
             }
-        } else if *is_plain {
-            gradient.copy_from_slice(whole);
         } else {
             for ((slope, &x), &k) in gradient.iter_mut().zip(x).zip(*coordinates) {
                 let (_, stretch, bend) =
@@ -239,7 +240,7 @@ impl Sites for Given<'_, '_> {
         let ln_jacobian = ln_size(self.put(sites.start, x[0]));
         self.tried = match self.here {
             Some(here) if here.0 == x[0] => here,
-            _ => (x[0], if ln_jacobian.is_finite() { self.call(None) } else { f64::NEG_INFINITY }),
+            _ => (x[0], if ln_jacobian.is_finite() { self.call(None, None) } else { f64::NEG_INFINITY }),
         };
         // A kernel asks first for where it is.
         self.here.get_or_insert(self.tried);

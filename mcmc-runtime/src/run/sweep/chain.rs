@@ -38,8 +38,8 @@ pub struct SweepChain<'a> {
     /// Each sweep that was tried, and its work for an effective draw.
     trials: Vec<(usize, f64)>,
     batch: Memory,
-/// The extras have a stream of their own, and so leave the other draws as they are.
-for_extras: Rng,
+    /// The extras have a stream of their own, and so leave the other draws as they are.
+    for_extras: Rng,
 }
 
 impl<'a> Job<'a> {
@@ -59,7 +59,7 @@ impl<'a> Job<'a> {
 
     fn chain(&'a self, beginning: Beginning, rng: &mut Rng) -> SweepChain<'a> {
         let (mut chosen, mut trials, mut steps) = (None, Vec::new(), 1);
-let mut for_extras = Rng::seed_from_u64(rng.clone().next_u64());
+        let mut for_extras = Rng::seed_from_u64(rng.clone().next_u64());
         match beginning {
             Beginning::Fresh(start, pace) => {
                 let best = chosen.insert(self.choose(start, &mut trials, pace, rng));
@@ -74,7 +74,12 @@ let mut for_extras = Rng::seed_from_u64(rng.clone().next_u64());
             }
             Beginning::Saved(archive) => {
                 let number = archive.word(0) as usize;
-                archive.all([chosen.insert(self.candidate(number, &[], rng)), &mut steps, &mut trials, &mut for_extras]);
+                archive.all([
+                    chosen.insert(self.candidate(number, &[], rng)),
+                    &mut steps,
+                    &mut trials,
+                    &mut for_extras,
+                ]);
             }
         }
         let chosen = chosen.expect("both ways give one");
@@ -106,7 +111,7 @@ impl Chain for SweepChain<'_> {
     fn complete(&mut self, rng: &mut Rng) -> Result<()> {
         self.chosen.sweep.completion.run(&mut self.batch, rng);
         self.chosen.sweep.extras.run(&mut self.batch, &mut self.for_extras);
-self.chosen.workspace.failure.take().map_or(Ok(()), refuse)
+        self.chosen.workspace.failure.take().map_or(Ok(()), refuse)
     }
 
     fn column(&self, number: usize) -> &[f64] {
