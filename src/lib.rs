@@ -9,8 +9,8 @@ pub mod prelude {
     #[cfg(feature = "csv")]
     pub use mcmc_runtime::Data;
     pub use mcmc_runtime::{
-        Draws, Fit, Gibbs, HitAndRun, Independence, Langevin, LogDensity, Metropolis, Model, MultipleTry,
-        Nuts, RandomWalk, Rule, Slice,
+        Draws, Fit, Gibbs, HitAndRun, Independence, Langevin, LogDensity, Metropolis, Model, Moller,
+        MultipleTry, Nuts, RandomWalk, Rule, Slice,
     };
 }
 

@@ -7,6 +7,7 @@
 #![warn(missing_docs)]
 
 mod analysis;
+pub mod annealing;
 mod bind;
 mod call;
 mod data;
@@ -28,21 +29,23 @@ mod update;
 pub mod variates;
 
 pub use analysis::{Calibration, Comparison, Elpd, Gradient, Predictor, Standing, compare, integration};
-pub use call::{Cumulative, Distribution};
+pub use call::{ArrayDistribution, Cumulative, Distribution};
 pub use error::{Error, Problem};
 pub use files::Saved;
-pub use fit::{Draws, Fit, Fitted, Statistics, Summary, Warning};
+pub use fit::{Draws, Fit, Fitted, Statistics, Summary, Tempering, Warning};
 pub use model::{Conditional, Derived, Handle, Model};
 pub use plan::report::{Method, Plan, Step};
 #[cfg(feature = "report")]
 pub use plot::{Plots, Svg};
-pub use run::{Closure, Coordinates, LogDensity, Sampled, Sampler, Unknowns};
+pub use run::{
+    Closure, Coordinates, Jump, LogDensity, ModelChoice, ModelDraws, Models, Sampled, Sampler, Unknowns,
+};
 #[cfg(feature = "csv")]
 pub use table::{Data, Labelled};
 pub use tape::Rng as Generator;
 pub use update::{
-    Choice, Context, Gibbs, HitAndRun, Independence, Langevin, Metropolis, MultipleTry, Nuts, RandomWalk,
-    Rule, Shape, Slice, Update,
+    Choice, Context, Exchange, Gibbs, HitAndRun, Independence, Langevin, Metropolis, Moller, MultipleTry,
+    Nuts, RandomWalk, Rule, Shape, Slice, Update,
 };
 
 /// The version of `rand` that [`Distribution::draw`] takes a generator of.
@@ -51,9 +54,7 @@ pub use rand;
 /// What generated code calls. It is not for use by hand, and changes with the macro.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{
-        ArrayArgument, Function, Number, Value, draw, facts, field, ln_density, ln_tail, native,
-    };
+    pub use crate::call::{ArrayArgument, Function, Ising, Number, Value, field, native, scalar, whole};
     pub use crate::data::rank::{has_rank_0, has_rank_1, has_rank_2, has_rank_3};
     pub use crate::data::{Array, Grow, Nested, Table, is_missing, range, widened};
     pub use crate::fit::Recording;

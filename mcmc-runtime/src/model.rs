@@ -71,7 +71,7 @@ pub trait Model: Sized + Send + Sync + 'static {
     /// Compiles the log density with its gradient, to be called at many points.
     ///
     /// # Errors
-    /// If the model cannot have produced the data.
+    /// If the model cannot have produced the data, or its dimension varies.
     fn differentiate(&self) -> Result<Gradient<Self>, Error> {
         Gradient::new(self)
     }
@@ -146,11 +146,13 @@ pub struct Definition {
 pub struct Erased {
     pub definition: Definition,
     pub tables: Arc<[Table]>,
+    /// How far above its least value an unknown size may go.
+    pub room: usize,
 }
 
 impl Erased {
     pub fn of<M: Model>(model: &M) -> Self {
-        Self { definition: M::DEFINITION, tables: tables(model).into() }
+        Self { definition: M::DEFINITION, tables: tables(model).into(), room: crate::bind::FIRST_ROOM }
     }
 }
 

@@ -75,6 +75,33 @@ pub fn moments(weighted: impl IntoIterator<Item = (f64, f64)>) -> (f64, f64) {
     (mean, (total(&|x| (x - mean).powi(2)) / total(&|_| 1.0)).sqrt())
 }
 
+/// The log of the sum of the exponentials.
+pub fn ln_sum(logs: impl IntoIterator<Item = f64>) -> f64 {
+    let logs: Vec<f64> = logs.into_iter().collect();
+    let top = logs.iter().copied().fold(f64::MIN, f64::max);
+    top + logs.iter().map(|log| (log - top).exp()).sum::<f64>().ln()
+}
+
+/// ln Γ(x), by the recurrence and Stirling's series.
+pub fn ln_gamma(x: f64) -> f64 {
+    if x < 20.0 {
+        return ln_gamma(x + 1.0) - x.ln();
+    }
+    (x - 0.5) * x.ln() - x + 0.5 * std::f64::consts::TAU.ln() + 1.0 / (12.0 * x) - 1.0 / (360.0 * x.powi(3))
+        + 1.0 / (1260.0 * x.powi(5))
+}
+
+/// The log marginal likelihood of normal values, whose variance v is InverseGamma(2, 1) and whose mean is Normal(centre, 100 v).
+pub fn ln_normal_evidence(y: &[f64], centre: f64) -> f64 {
+    let (n, mean) = (y.len() as f64, y.iter().sum::<f64>() / y.len() as f64);
+    let spread =
+        y.iter().map(|y| (y - mean).powi(2)).sum::<f64>() + n * (mean - centre).powi(2) / (1.0 + 100.0 * n);
+    ln_gamma(2.0 + n / 2.0)
+        - (2.0 + n / 2.0) * (1.0 + spread / 2.0).ln()
+        - 0.5 * (1.0 + 100.0 * n).ln()
+        - n / 2.0 * std::f64::consts::TAU.ln()
+}
+
 /// The midpoints of equal steps.
 pub fn grid(low: f64, high: f64, steps: u32) -> impl Iterator<Item = f64> + Clone {
     (0..steps).map(move |k| low + (high - low) * (f64::from(k) + 0.5) / f64::from(steps))

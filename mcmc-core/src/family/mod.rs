@@ -30,6 +30,7 @@ families! {
     icar: ICAR;
     inverse_gamma: INVERSE_GAMMA;
     inverse_gaussian: INVERSE_GAUSSIAN;
+    ising: ISING;
     laplace: LAPLACE;
     lkj: LKJ;
     log_normal: LOG_NORMAL;
@@ -144,6 +145,8 @@ pub enum Form {
     /// A value at each node of a graph.
     Field,
     Subset,
+    /// A matrix of `bool`s.
+    Lattice,
 }
 
 /// A distribution over symmetric positive definite matrices. Its last argument is one, of the

@@ -9,16 +9,20 @@ use crate::expr::Callee;
 /// The functions that are generated for each such distribution, in order.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
-    /// The ends of the support, and whether it is discrete. It takes no arguments.
+    /// The ends of the support, whether it is discrete, and whether it is normalised. It takes no arguments.
     Facts,
     Density,
     Below,
     Above,
     /// It takes a uniform number, to seed a generator with.
     Draw,
+    /// It takes the density's arguments twice, and then a uniform number. It draws under the first,
+    /// and gives the draw's log density under the second less that under the first.
+    Contrast,
 }
 
-pub const METHODS: [Method; 5] = [Method::Facts, Method::Density, Method::Below, Method::Above, Method::Draw];
+pub const METHODS: [Method; 6] =
+    [Method::Facts, Method::Density, Method::Below, Method::Above, Method::Draw, Method::Contrast];
 
 /// Which canonical argument says whether it is discrete.
 pub const IS_DISCRETE: usize = 3;
@@ -42,6 +46,11 @@ pub fn canonical<'g>(g: &'g Graph, first: usize, own: &[Expr<'g>]) -> Vec<Expr<'
 }
 
 fn call<'g>(method: Method, x: Expr<'g>, a: &[Expr<'g>]) -> Expr<'g> {
+    result(method, &[x], a).part(&[])
+}
+
+/// The call of a method, with the distribution's own arguments and then these.
+pub fn result<'g>(method: Method, last: &[Expr<'g>], a: &[Expr<'g>]) -> Expr<'g> {
     let first = a[0].as_constant().expect("the number is a constant") as u32;
-    x.graph().call(Callee::User(first + method as u32), &[&a[IS_DISCRETE + 1..], &[x]].concat()).part(&[])
+    a[0].graph().call(Callee::User(first + method as u32), &[&a[IS_DISCRETE + 1..], last].concat())
 }

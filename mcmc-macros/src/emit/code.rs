@@ -361,7 +361,9 @@ impl<'a, 'g> Code<'a, 'g> {
             quote!(#function(&[#(#args),*]))
         };
         // A user's distribution draws afresh each time.
-        if matches!(callee, Callee::User(_)) && call.any(|node| matches!(node.op(), Op::Noise(..))) {
+        if matches!(callee, Callee::User(_))
+            && call.args().last().is_some_and(|seed| matches!(seed.op(), Op::Noise(..)))
+        {
             let value = compute(self);
             return quote!(&#value);
         }

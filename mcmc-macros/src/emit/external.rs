@@ -14,7 +14,7 @@ pub fn functions(lowered: &Lowered) -> Vec<TokenStream> {
     let one = |(number, function): (usize, &Function)| {
         let is_called = nodes.iter().any(|node| node.op() == Op::Call(Callee::User(number as u32)));
         // A distribution needs a CDF only if it is truncated or censored.
-        let is_optional = matches!(function.purpose, Purpose::Distribution(Method::Below | Method::Above));
+        let is_optional = matches!(function.purpose, Purpose::Distribution(Method::Below | Method::Above, _));
         let (args, body) = (
             local("args"),
             if is_called || !is_optional { body(function) } else { quote!(::core::option::Option::None) },
@@ -39,28 +39,41 @@ pub fn constants(lowered: &Lowered) -> Vec<TokenStream> {
 /// An expression for the `Option` of a result. It is `None` if an argument does not fit its type.
 fn body(Function { path, arguments, are_arrays, spans, purpose }: &Function) -> TokenStream {
     let (args, span) = (local("args"), path.span());
-    let values =
-        are_arrays.iter().zip(spans).enumerate().map(|(position, (is_array, &span))| match is_array {
-            true => quote_spanned!(span=> __rt::ArrayArgument::lend(#args[#position])?),
-            false => quote_spanned!(span=> __rt::Number::exactly(#args[#position].at(&[]))?),
-        });
-    let made = match arguments {
-        Arguments::None => quote!(#path),
-        Arguments::Positional => quote_spanned!(span=> #path(#(#values),*)),
-        Arguments::Fields(names) => quote_spanned!(span=> #path { #(#names: #values),* }),
-    };
-    let last = are_arrays.len();
-    let x = quote!(#args[#last].at(&[]));
-    let result = match purpose {
-        Purpose::Value(Some(ty)) => quote_spanned!(span=> __rt::Value::of::<#ty>(&#made)),
-        Purpose::Value(None) => quote_spanned!(span=> __rt::Value::number(#made)),
-        Purpose::Distribution(Method::Facts) => {
-            quote_spanned!(span=> __rt::facts(|| ::core::option::Option::Some(#made)))
+    let made_from = |first: usize| {
+        let values =
+            (first..).zip(are_arrays).zip(spans).map(|((position, is_array), &span)| match is_array {
+                true => quote_spanned!(span=> __rt::ArrayArgument::lend(#args[#position])?),
+                false => quote_spanned!(span=> __rt::Number::exactly(#args[#position].at(&[]))?),
+            });
+        match arguments {
+            Arguments::None => quote!(#path),
+            Arguments::Positional => quote_spanned!(span=> #path(#(#values),*)),
+            Arguments::Fields(names) => quote_spanned!(span=> #path { #(#names: #values),* }),
         }
-        Purpose::Distribution(Method::Density) => quote_spanned!(span=> __rt::ln_density(&#made, #x)),
-        Purpose::Distribution(Method::Below) => quote_spanned!(span=> __rt::ln_tail(&#made, #x, false)),
-        Purpose::Distribution(Method::Above) => quote_spanned!(span=> __rt::ln_tail(&#made, #x, true)),
-        Purpose::Distribution(Method::Draw) => quote_spanned!(span=> __rt::draw(&#made, #x)),
+    };
+    let (made, last) = (made_from(0), are_arrays.len());
+    let rest = quote!(&#args[#last..]);
+    let result = match *purpose {
+        Purpose::Value(Some(ref ty)) => quote_spanned!(span=> __rt::Value::of::<#ty>(&#made)),
+        Purpose::Value(None) => quote_spanned!(span=> __rt::Value::number(#made)),
+        Purpose::Distribution(method, is_whole) => {
+            let kind = if is_whole {
+                quote_spanned!(span=> __rt::whole)
+            } else {
+                quote_spanned!(span=> __rt::scalar)
+            };
+            match method {
+                Method::Facts => quote_spanned!(span=> #kind::facts(|| ::core::option::Option::Some(#made))),
+                Method::Density => quote_spanned!(span=> #kind::ln_density(&#made, #rest)),
+                Method::Below => quote_spanned!(span=> #kind::ln_tail(&#made, #rest, false)),
+                Method::Above => quote_spanned!(span=> #kind::ln_tail(&#made, #rest, true)),
+                Method::Draw => quote_spanned!(span=> #kind::draw(&#made, #rest)),
+                Method::Contrast => {
+                    let other = made_from(last + 1);
+                    quote_spanned!(span=> #kind::contrast([&#made, &#other], #rest))
+                }
+            }
+        }
     };
     quote!(::core::option::Option::Some(#result))
 }

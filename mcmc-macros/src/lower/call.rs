@@ -233,7 +233,7 @@ impl<'g, 's> Lowering<'g, 's> {
         range: &'s syn::Expr,
         closure: &'s syn::Expr,
     ) -> Result<Value<'g>> {
-        let (from, to) = self.span(range, Self::extent)?;
+        let (from, to) = self.span(range, Self::integer)?;
         let (name, body) = match bare(closure) {
             syn::Expr::Closure(closure) if closure.inputs.len() == 1 => {
                 (pattern_name(&closure.inputs[0])?, &*closure.body)

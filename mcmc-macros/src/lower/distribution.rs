@@ -40,6 +40,9 @@ impl<'g, 's> Lowering<'g, 's> {
             refuse_sure_failure(&lowered.checks, node)?;
         }
         lowered.args = (signature.canonical)(&lowered.args);
+        if matches!(family.law.form, Form::Lattice) {
+            lowered.args = self.runtimes_distribution(&path.path, &lowered.args);
+        }
         Ok(lowered)
     }
 
@@ -75,7 +78,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 subject,
                 "is not 0, so they cannot be `ordered`".into(),
             ));
-            inner.joining = Some((Joining::Ordered, self.extent(argument)?));
+            inner.joining = Some((Joining::Ordered, self.integer(argument)?));
         } else if name == "sum_to_zero" {
             if inner.family.name != normal::NORMAL.name
                 || inner.joining.is_some()

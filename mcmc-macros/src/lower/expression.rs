@@ -164,7 +164,7 @@ impl<'g, 's> Lowering<'g, 's> {
             syn::Expr::Block(block) => self.block_value(&block.block, Self::value),
             syn::Expr::Array(list) => self.list(list),
             syn::Expr::Repeat(repeat) => {
-                let (item, length) = (self.value(&repeat.expr)?, self.extent(&repeat.len)?);
+                let (item, length) = (self.value(&repeat.expr)?, self.integer(&repeat.len)?);
                 Ok(Value { expr: self.graph.array(length, |_| item.expr), ..item })
             }
             syn::Expr::Call(call) => self.function(call, None),
@@ -410,7 +410,7 @@ impl<'g, 's> Lowering<'g, 's> {
         if !whole.expr.is_array() {
             return fail(&slice.expr, "only an array can be sliced");
         }
-        let Ends { from, to, is_inclusive } = self.ends(&slice.index, Self::extent)?;
+        let Ends { from, to, is_inclusive } = self.ends(&slice.index, Self::integer)?;
         let length = whole.expr.length();
         let from = from.unwrap_or(self.graph.constant(0.0));
         let to = to.map_or(length, |to| to + f64::from(is_inclusive));

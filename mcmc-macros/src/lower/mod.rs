@@ -16,6 +16,7 @@ pub mod lets;
 mod names;
 mod statement;
 mod stochastic;
+mod varying;
 mod vector;
 
 pub use data::{Field, Origin};
@@ -165,7 +166,13 @@ impl<'g, 's> Lowering<'g, 's> {
         }
         let mut pass = Self {
             graph,
-            model: Model { fields: Vec::new(), variables, scopes: Vec::new(), statements: Vec::new() },
+            model: Model {
+                fields: Vec::new(),
+                variables,
+                scopes: Vec::new(),
+                statements: Vec::new(),
+                distributions: Vec::new(),
+            },
             fields,
             variable_names: Vec::new(),
             functions: Vec::new(),

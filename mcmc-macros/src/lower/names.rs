@@ -129,7 +129,12 @@ impl<'g, 's> Lowering<'g, 's> {
         if index.len() == self.shape(source).0 {
             return element(index);
         }
-        let length = self.graph.build(Op::Length(source), index);
+        let varying = if let Source::Variable(variable) = source {
+            self.model.extent(variable as usize, index)
+        } else {
+            None
+        };
+        let length = varying.unwrap_or_else(|| self.graph.build(Op::Length(source), index));
         self.graph.array(length, |k| self.nested(source, &[index, &[k]].concat(), element))
     }
 

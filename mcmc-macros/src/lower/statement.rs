@@ -43,7 +43,7 @@ impl<'g, 's> Lowering<'g, 's> {
             Form::For { counter, range, body } => {
                 // After a mistake in its head, a block is still checked.
                 let (from, to) = self
-                    .span(range, Self::extent)
+                    .loop_span(range)
                     .unwrap_or_else(|error| (self.graph.constant(0.0), self.stand_in(error)));
                 self.in_loop(from, to, |this, value| {
                     this.bind(counter, Value::integer(value));
@@ -121,6 +121,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 role,
                 density,
                 checks,
+                presence: None,
             });
         }
     }
@@ -160,6 +161,7 @@ impl<'g, 's> Lowering<'g, 's> {
             );
         }
         let index: Vec<_> = target.index.iter().map(|index| self.extent(index)).collect::<Result<_>>()?;
+        self.refuse_stray_index(target, &index)?;
         self.refuse_repeats(target, &index).map(|()| index)
     }
 

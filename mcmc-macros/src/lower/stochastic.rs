@@ -22,6 +22,7 @@ pub enum Left<'g, 's> {
 pub struct Member<'g> {
     /// Whether it is the first of a sorted vector, and if not, the least value that it may have.
     pub floor: Option<(Expr<'g>, Expr<'g>)>,
+    pub sorted_between: Option<[Expr<'g>; 2]>,
     /// A measure that ties it to the others.
     pub measure: Option<Measure>,
     pub component: Option<Expr<'g>>,
@@ -43,6 +44,11 @@ impl<'g, 's> Lowering<'g, 's> {
     }
 
     pub(super) fn observe(&mut self, node: &'s syn::Expr, right: &'s syn::Expr) -> Result<()> {
+        self.refuse_in_varying(
+            node,
+            "nothing can be observed",
+            "loop over the data, and let the unknown pick within that",
+        )?;
         if let syn::Expr::Range(_) = bare(node) {
             return self.relate(&Left::Censored(node), right);
         }
@@ -109,6 +115,12 @@ impl<'g, 's> Lowering<'g, 's> {
         }
         if cases.iter().any(|(_, d)| std::ptr::eq(d.family, &flat::JEFFREYS)) {
             self.relate_jeffreys(left, cases, right)
+        } else if matches!(first.family.law.form, Form::Lattice)
+            || (cases.len() == 1
+                && first.is_users()
+                && matches!(left, Left::Data { field, index, .. } if index.len() < self.fields[*field].rank))
+        {
+            self.observe_whole(left, cases.remove(0).1, right)
         } else if is_vector(first) {
             self.relate_vector(left, cases.remove(0).1, right)
         } else {
@@ -286,8 +298,16 @@ impl<'g, 's> Lowering<'g, 's> {
             location_scale: location_scale.filter(|_| cases.len() == 1 && !member.hides_others),
             draw: drawn(cases).filter(|draw| is_direct(draw) && !member.hides_others),
             component: member.component,
+            sorted_between: member.sorted_between,
             is_discrete: first.is_users().then(|| first.step(self.graph)),
         };
+        if !prior.is_proper {
+            self.refuse_in_varying(
+                name,
+                "no prior can be improper",
+                "the odds between sizes would be arbitrary",
+            )?;
+        }
         self.simulate_next(simulation(x, cases, member));
         self.push(Role::Unknown { variable, index: index.to_vec(), prior }, density, checks);
         Ok(())

@@ -63,15 +63,14 @@ impl<'g, 's> Lowering<'g, 's> {
                 [1, 3].into_iter().fold(d.args[0].length(), |length, k| length.agree(d.args[k].length()))
             }
             (Form::Field, _) => d.args[0],
-            (Form::Subset, _) if d.args[2].is_random() => {
-                return fail(right, "the size of a subset must come from the data");
-            }
+
             (Form::Subset, _) => d.args[2],
             _ => d.args[d.args.len() - 1].length(),
         };
         if matches!(law.form, Form::Correlated) {
             [1, 3].into_iter().try_for_each(|k| super::expression::agreeing(d.args[0], d.args[k], right))?;
         }
+        self.refuse_varying_vector(&d, length, matches!(left, Left::Unknown { .. }), right)?;
         let whole = self.whole(left, &d, length)?;
         let sums_to_zero =
             matches!(law.form, Form::Field) || matches!(d.joining, Some((Joining::SumToZero, _)));
@@ -187,6 +186,7 @@ impl<'g, 's> Lowering<'g, 's> {
         self.for_each(whole.length, |this, k| {
             let member = Member {
                 floor: whole.floor(k, 0.0),
+                sorted_between: Some(d.support(this.graph).into()),
                 simulated: sorted.map(|sorted| sorted.part(&[k])),
                 ..Member::default()
             };
@@ -210,7 +210,14 @@ impl<'g, 's> Lowering<'g, 's> {
             let goal = graph.noise(Noise::Uniform, &[]).ln() + subset::ln_ways(&args, previous, left);
             let draw = graph
                 .search((previous + 1.0, d.args[1]), true, |x| subset::ln_ways(&args, x, left).less(goal));
-            let member = Member { floor: whole.floor(k, 1.0), simulated: Some(draw), ..Member::default() };
+            let sorted_between =
+                Some([args[0], args[1]]).filter(|ends| !ends.iter().any(|end| end.is_random()));
+            let member = Member {
+                floor: whole.floor(k, 1.0),
+                sorted_between,
+                simulated: Some(draw),
+                ..Member::default()
+            };
             this.member(&whole.element(&[k]), d, member)
         })
     }

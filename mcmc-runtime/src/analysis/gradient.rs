@@ -2,7 +2,7 @@
 
 use crate::bind::Bound;
 use crate::data::Table;
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::model::{Erased, Model};
 use crate::store::Batch;
 use crate::tape::{Memory, Program, Request, Rng};
@@ -51,6 +51,9 @@ impl Compiled {
     fn new(model: &Erased) -> Result<Self> {
         let graph = Graph::default();
         let bound = Bound::new(&graph, model)?;
+        if bound.model.varies() {
+            return refuse("a model whose dimension varies has no one gradient");
+        }
         let store = &bound.store;
         let input = store.region(
             bound.layouts.iter().map(|layout| store.slots(layout.unknowns).len()).sum(),

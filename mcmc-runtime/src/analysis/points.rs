@@ -10,7 +10,7 @@ use crate::run::Settings;
 
 impl Results {
     pub fn model(&self, definition: Definition) -> Erased {
-        Erased { definition, tables: self.header.data.clone() }
+        Erased { definition, tables: self.header.data.clone(), room: self.header.room }
     }
 
     /// The settings that repeat this run quietly, and record every unknown.
@@ -58,7 +58,16 @@ impl Results {
 impl Recording {
     /// As [`tables`](Self::tables), but an array whose length varies ends where it does in this draw.
     pub(crate) fn point(&self, draw: usize) -> Vec<Table> {
-        self.tables(draw)
+        let tables = self.tables(draw).into_iter().zip(&self.layout.variables);
+        tables
+            .map(|(table, variable)| {
+                if variable.as_ref().is_some_and(|variable| variable.varies) {
+                    table.trimmed()
+                } else {
+                    table
+                }
+            })
+            .collect()
     }
 }
 

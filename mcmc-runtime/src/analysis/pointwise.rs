@@ -29,6 +29,7 @@ pub struct Pointwise<'g> {
 impl<'g> Pointwise<'g> {
     pub fn new(graph: &'g Graph, results: &Results, definition: Definition) -> Result<Self> {
         let bound = Bound::new(graph, &results.model(definition))?;
+        bound.refuse_unnormalised("pointwise log likelihood")?;
         let mut this =
             Self { observations: bound.observations(), bound, recording: results.recording.clone() };
         if let Some(gapped) = this.observations.gapped {

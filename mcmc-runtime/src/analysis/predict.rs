@@ -86,7 +86,8 @@ impl<'a, M: Model> Predictor<'a, M> {
 
     /// The variables by their numbers, and then the observed fields.
     pub(crate) fn recording(&self) -> Result<Recording> {
-        let model = Erased::of(self.data);
+        let mut model = Erased::of(self.data);
+        model.room = self.request.fit.map_or(model.room, |fit| fit.header.room);
         self.request.run(&model, &|| {
             let mut copy: M = rebuilt(&model.tables);
             Box::new(move |source, fields| {

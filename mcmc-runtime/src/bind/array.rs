@@ -138,7 +138,7 @@ impl<'p, 'g> Pass<'p, 'g> {
     }
 
     pub fn within(&mut self, node: Expr<'g>, position: Expr<'g>, length: Expr<'g>) -> Attempt<Expr<'g>> {
-        if position.is_random() {
+        if position.is_random() || length.is_random() {
             return Ok(self.checked_index(position, length, "its array"));
         }
         let store = self.binder.store;
@@ -158,6 +158,13 @@ impl<'p, 'g> Pass<'p, 'g> {
 
     pub fn agree(&mut self, node: Expr<'g>, a: Expr<'g>, b: Expr<'g>) -> Attempt<Expr<'g>> {
         let store = self.binder.store;
+        if a.is_random() || b.is_random() {
+            return if a == b {
+                Ok(a)
+            } else {
+                self.fail(Problem::Length, "two arrays must be equally long, but an unknown sets the length of one; slice the other, as in `x[..k]`".into())
+            };
+        }
         let Some(row) = store.values(a.agree(b)).find(f64::is_nan) else { return Ok(a) };
         let [first, second] = [(0, a), (1, b)].map(|(k, length)| {
             let name = self.name_of(node.arg(k), row).unwrap_or("the length of an array".into());
@@ -248,7 +255,9 @@ impl<'p, 'g> Pass<'p, 'g> {
             }
         }
         for &statement in layout.positions.keys() {
-            let Some(reader) = self.number else { break };
+            let Some(reader) = self.number.filter(|_| !binder.free_simplexes.contains(&variable)) else {
+                break;
+            };
             let precedes = binder.precedence(statement, reader)?;
             // A prior reads the element that it defines.
             let is_own =

@@ -186,6 +186,9 @@ impl<'g> Pass<'_, 'g> {
 
     fn size(&mut self, array: Expr<'g>, most: usize) -> Attempt<usize> {
         let length = self.bind(array.length())?;
+        if length.is_random() {
+            return self.fail(Problem::Length, "the size of a matrix must come from the data".into());
+        }
         match self.uniform(length)? as usize {
             size if size > most => self.fail(
                 Problem::TooLarge,

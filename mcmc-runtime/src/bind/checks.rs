@@ -91,6 +91,8 @@ impl<'g> Pass<'_, 'g> {
         let store = self.binder.store;
         match (&statement.role, &mut bound.role) {
             (_, Role::Unknown { variable, prior, .. }) => {
+                prior.high =
+                    self.binder.sizes.cap(*variable).map_or(prior.high, |cap| prior.high.at_most(cap));
                 [prior.low, prior.high] = [prior.low, prior.high].map(|end| store.settled(end));
                 for end in [prior.low, prior.high].into_iter().filter(|end| !end.is_random()) {
                     self.uniform(end.abs().less(f64::INFINITY))?;

@@ -72,7 +72,17 @@ impl<'g> Binder<'_, 'g> {
         self.frames[number].get(&scope.text, || {
             let outer = self.frame(scope.parent)?;
             match scope.control {
-                Control::Loop { counter, from, to } => {
+                Control::Loop { counter, from, mut to } => {
+                    if to.is_random() {
+                        to = to.constant(self.bounds_in(&scope.text, scope.parent, to)?.high.floor());
+                        if !to.bounds().is_finite() {
+                            return Err(refusal(
+                                Problem::TooLarge,
+                                "this end has no limit; make it an integer unknown, or bound it with `min`",
+                                &scope.text,
+                            ));
+                        }
+                    }
                     let ends =
                         [self.integers(&scope.text, outer, from)?, self.integers(&scope.text, outer, to)?];
                     if outer.rows > 0 && scope.is_users_loop() {

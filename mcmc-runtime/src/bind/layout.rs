@@ -4,6 +4,7 @@ use super::{Binder, MOST_ROWS, refusal};
 use crate::data::{Shape, element_name};
 use crate::error::{Problem, Result};
 use crate::store::Region;
+use mcmc_core::expr::Interval;
 use mcmc_core::ir::{Control, Role};
 use std::collections::BTreeMap;
 
@@ -13,10 +14,19 @@ pub struct Layout {
     pub unknowns: Region,
     /// Holds the elements that `let`s define, at the same positions.
     pub lets: Region,
+    /// If its length varies, holds each element as users see it, which is NaN while it is absent.
+    pub shown: Option<Region>,
     /// The statement that defines each element, and its run. A hole has none.
     pub definers: Vec<Option<(u32, u32)>>,
     /// For each defining statement, the position that each of its runs defines.
     pub(super) positions: BTreeMap<usize, Vec<usize>>,
+}
+
+impl Layout {
+    /// The regions that its draws are recorded from.
+    pub fn recorded(&self) -> Vec<Region> {
+        self.shown.map_or(vec![self.unknowns, self.lets], |shown| vec![shown])
+    }
 }
 
 impl<'g> Binder<'_, 'g> {
@@ -47,11 +57,14 @@ impl<'g> Binder<'_, 'g> {
                     }
                 }
             }
+            let bounds = self.bounds_of(variable)?;
             let [unknowns, lets] = [false, true].map(|is_let| {
                 let is_used = positions.keys().any(|&number| self.is_let(number) == is_let);
-                self.store.region(if is_used { shape.elements() } else { 0 }, facts.bounds)
+                self.store.region(if is_used { shape.elements() } else { 0 }, bounds)
             });
-            Ok(Layout { shape, unknowns, lets, definers, positions })
+            let varies = self.model.definitions(variable).any(|(_, statement)| statement.presence.is_some());
+            let shown = varies.then(|| self.store.region(shape.elements(), Interval::ANYTHING));
+            Ok(Layout { shape, unknowns, lets, shown, definers, positions })
         })
     }
 

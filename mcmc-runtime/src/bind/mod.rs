@@ -12,9 +12,11 @@ mod fold;
 mod frame;
 mod layout;
 mod observations;
+mod padding;
 
 pub use layout::Layout;
 pub use observations::Observations;
+pub use padding::{FIRST_ROOM, MOST_ROOM};
 
 use crate::data::{Table, element_name};
 use crate::error::{Error, Problem, Result};
@@ -35,6 +37,8 @@ pub struct Bound<'g> {
     pub store: Store<'g>,
     pub layouts: Vec<Layout>,
     pub pieces: Vec<Piece<'g>>,
+    pub sizes: padding::Sizes,
+    pub functions: &'static [crate::call::Function],
     frames: Vec<Option<Frame<'g>>>,
 }
 
@@ -56,6 +60,8 @@ struct Binder<'a, 'g> {
     tables: &'a [Table],
     functions: &'a [crate::call::Function],
     store: &'a Store<'g>,
+    sizes: &'a padding::Sizes,
+    free_simplexes: Vec<usize>,
     calls: RefCell<call::Calls<'g>>,
     /// These three are found on demand, since each can depend on the others.
     frames: Vec<Lazy<Frame<'g>>>,
@@ -94,14 +100,18 @@ fn refusal(problem: Problem, message: impl Into<String>, statement: &str) -> Err
 }
 
 impl<'g> Bound<'g> {
-    pub fn new(graph: &'g Graph, Erased { definition, tables }: &Erased) -> Result<Self> {
-        let (model, store) = (Model::decode(definition.graph, graph), Store::new(graph));
+    pub fn new(graph: &'g Graph, Erased { definition, tables, room }: &Erased) -> Result<Self> {
+        let (mut model, store) = (Model::decode(definition.graph, graph), Store::new(graph));
+        let sizes = padding::Sizes::of(&model, *room);
+        let free_simplexes = padding::pad(&mut model);
         let binder = Binder {
             model: &model,
             tables,
             functions: definition.functions,
             calls: RefCell::default(),
             store: &store,
+            sizes: &sizes,
+            free_simplexes,
             frames: Lazy::several(model.scopes.len()),
             layouts: Lazy::several(model.variables.len()),
             pieces: Lazy::several(model.statements.len()),
@@ -125,8 +135,30 @@ impl<'g> Bound<'g> {
                 let region: Region = layouts[variable].lets;
                 store.derive(region, [Batch::set(piece.runs.len(), region, piece.position, value)]);
             }
+            if let Some((variable, _)) = piece.statement.role.defines()
+                && let Layout { shown: Some(shown), unknowns, lets, .. } = layouts[variable]
+            {
+                let own = store.read(
+                    if matches!(piece.statement.role, Role::Let { .. }) { lets } else { unknowns },
+                    piece.position,
+                );
+                let value = piece
+                    .statement
+                    .presence
+                    .map_or(own, |presence| presence.holds.select(presence.value, f64::NAN));
+                store.derive(shown, [Batch::set(piece.runs.len(), shown, piece.position, value)]);
+            }
         }
-        Ok(Self { model, tables: tables.clone(), store, layouts, pieces, frames })
+        Ok(Self {
+            model,
+            tables: tables.clone(),
+            store,
+            layouts,
+            pieces,
+            sizes,
+            functions: definition.functions,
+            frames,
+        })
     }
 
     /// The name of an element of a variable.

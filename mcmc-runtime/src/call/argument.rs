@@ -81,7 +81,7 @@ fn owned<T: FromRow>(value: &Value) -> Option<T> {
     T::read(value.table().filter(|table| !table.values.iter().any(|x| x.is_nan()))?, 0, 0)
 }
 
-fn borrowed<T: FromRow>(value: &Value) -> Option<&T> {
+pub fn borrowed<T: FromRow>(value: &Value) -> Option<&T> {
     let Value::Array(_, copy) = value else { return None };
     copy.get_or_init(|| Box::new(owned::<T>(value))).downcast_ref::<Option<T>>()?.as_ref()
 }

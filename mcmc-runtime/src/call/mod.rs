@@ -3,12 +3,14 @@
 
 mod argument;
 mod distribution;
+mod ising;
 pub mod linear;
 mod native;
 mod site;
 
 pub use argument::{ArrayArgument, Number, field};
-pub use distribution::{Cumulative, Distribution, draw, facts, ln_density, ln_tail};
+pub use distribution::{ArrayDistribution, Cumulative, Distribution, scalar, whole};
+pub use ising::Ising;
 pub use native::native;
 pub use site::{Argument, Memo, Site};
 

@@ -28,20 +28,28 @@ pub struct Site {
 pub type Memo = FxHashMap<SmallVec<[u64; 8]>, Value>;
 
 impl Site {
-    fn call(&self, mut inputs: &[f64]) -> Value {
-        let mut make = |argument: &Argument| {
-            let own = inputs.split_off(..argument.inputs()).expect("a site has its inputs");
-            match argument {
-                Argument::Unrolled(shape) => Table { shape: shape.clone(), values: own.to_vec() }.into(),
-                _ => Value::Number(own[0]),
-            }
-        };
-        let made: SmallVec<[Value; 4]> = self.arguments.iter().map(&mut make).collect();
-        let values = self.arguments.iter().zip(&made).map(|(argument, value)| match argument {
+    /// Calls a function with this site's arguments from each set of inputs in turn, and then any seed.
+    pub fn call_with(&self, function: Function, sets: &[&[f64]], seed: Option<f64>) -> Value {
+        let mut made: SmallVec<[Value; 4]> = SmallVec::new();
+        for mut inputs in sets.iter().copied() {
+            made.extend(self.arguments.iter().map(|argument| {
+                let own = inputs.split_off(..argument.inputs()).expect("a site has its inputs");
+                match argument {
+                    Argument::Unrolled(shape) => Table { shape: shape.clone(), values: own.to_vec() }.into(),
+                    _ => Value::Number(own[0]),
+                }
+            }));
+        }
+        let seed = seed.map(Value::Number);
+        let values = self.arguments.iter().cycle().zip(&made).map(|(argument, value)| match argument {
             Argument::Data(arrays) => &arrays[value.at(&[]) as usize],
             _ => value,
         });
-        (self.function)(&values.collect::<SmallVec<[&Value; 4]>>())
+        function(&values.chain(&seed).collect::<SmallVec<[&Value; 4]>>())
+    }
+
+    fn call(&self, inputs: &[f64]) -> Value {
+        self.call_with(self.function, &[inputs], None)
     }
 
     /// The element of the result at the index, or if `wants_length`, the length of the row there.

@@ -115,6 +115,29 @@ impl Table {
         if self.shape == *shape { self.values[..].into() } else { (0..shape.elements()).map(value).collect() }
     }
 
+    /// A copy in which each row ends at its last number.
+    pub(crate) fn trimmed(&self) -> Self {
+        let (mut trimmed, mut rows) = (Self::default(), vec![0]);
+        trimmed.shape.deepen(self.shape.rank());
+        for depth in 0..self.shape.rank() {
+            let has_number = |&child: &usize| {
+                let [first, end] = [child, child + 1].map(|row| {
+                    (depth + 1..self.shape.rank()).fold(row, |row, inner| self.shape.starts(inner)[row])
+                });
+                self.values[first..end].iter().any(|value| !value.is_nan())
+            };
+            let kept = |row: usize| {
+                let children = self.shape.children(depth, row);
+                let kept = children.start
+                    ..children.clone().rfind(has_number).map_or(children.start, |last| last + 1);
+                trimmed.shape.push_row(depth, kept.len());
+                kept
+            };
+            rows = rows.into_iter().flat_map(kept).collect();
+        }
+        Self { values: rows.into_iter().map(|position| self.values[position]).collect(), ..trimmed }
+    }
+
     /// The element at a full index, if there is one.
     pub(crate) fn get(&self, index: &[f64]) -> Option<f64> {
         (index.len() == self.shape.rank()).then(|| self.values.get(self.shape.find(index)?).copied())?

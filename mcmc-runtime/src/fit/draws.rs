@@ -140,6 +140,20 @@ impl Draws {
             .collect()
     }
 
+    /// Each value that any element of a vector took, ascending, with the share of the draws that hold it.
+    /// For a `Subset`, that is the probability of a change at each position, or that each predictor is in.
+    pub fn inclusion(elements: &[Self]) -> Vec<(f64, f64)> {
+        let mut pairs: Vec<(f64, usize)> = elements
+            .iter()
+            .flat_map(|draws| draws.as_slice().iter().copied().zip(0..))
+            .filter(|pair| !pair.0.is_nan())
+            .collect();
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        pairs.dedup();
+        let draws = elements.iter().map(|draws| draws.range.len()).max().unwrap_or(0) as f64;
+        pairs.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, same.len() as f64 / draws)).collect()
+    }
+
     /// The moments, the quantiles and the convergence diagnostics.
     pub fn statistics(&self) -> Statistics {
         self.statistics_with(&mut Ranker::new())

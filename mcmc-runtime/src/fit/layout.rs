@@ -54,7 +54,10 @@ impl Layout {
                     .push(facts.is_recorded.then(|| Variable::new(&facts.name, facts.kind, &layout.shape)));
                 continue;
             }
-            let mut variable = Variable::new(&facts.name, facts.kind, &layout.shape);
+            let mut variable = Variable {
+                varies: layout.shown.is_some(),
+                ..Variable::new(&facts.name, facts.kind, &layout.shape)
+            };
             for (position, definer) in layout.definers.iter().enumerate() {
                 let Some((statement, _)) = *definer else { continue };
                 let (region, moves) = match &bound.model.statements[statement as usize].role {
@@ -63,7 +66,7 @@ impl Layout {
                     _ => (layout.lets, false),
                 };
                 variable.columns[position] = Some((slots.len(), moves));
-                slots.push(bound.store.slots(region).start + position);
+                slots.push(bound.store.slots(layout.shown.unwrap_or(region)).start + position);
             }
             for (depth, length) in layout.shape.extents().into_iter().enumerate() {
                 let labels = axes.labels(Axis::OfVariable(number as u32, depth), length, names);

@@ -6,6 +6,7 @@ mod layout;
 mod recording;
 mod results;
 mod summary;
+mod tempering;
 #[cfg(feature = "ndarray")]
 mod views;
 mod warning;
@@ -15,6 +16,7 @@ pub use layout::{Layout, Variable};
 pub use recording::{Column, Recording};
 pub use results::{Header, Record, Report, Results};
 pub use summary::{Summary, aligned, rounded};
+pub use tempering::Tempering;
 pub use warning::{Warning, list};
 
 use crate::model::{Definition, Model};

@@ -24,6 +24,10 @@ pub struct Column<'a> {
 }
 
 impl Column<'_> {
+    pub fn is_ever_present(&self) -> bool {
+        !self.variable.varies || self.draws.as_slice().iter().any(|value| !value.is_nan())
+    }
+
     pub fn name(&self) -> String {
         let labels =
             self.index.iter().enumerate().map(|(depth, &position)| self.variable.label(depth, position));

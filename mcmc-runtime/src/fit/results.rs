@@ -1,6 +1,6 @@
 //! A fit without the type of its model. All but its summary is what a saved fit holds.
 
-use super::{Layout, Recording, Summary};
+use super::{Layout, Recording, Summary, Tempering};
 use crate::data::Table;
 use crate::data::axes::Names;
 use crate::plan::report::{Plan, Step};
@@ -16,11 +16,14 @@ pub struct Header {
     pub data: Arc<[Table]>,
     pub names: Vec<Names>,
     pub layout: Arc<Layout>,
+    pub room: usize,
     pub seed: u64,
     pub thin: usize,
     pub warmup: Option<usize>,
     pub omitted: Vec<usize>,
     pub extras: Vec<usize>,
+    /// A variable whose prior is improper, if there is one.
+    pub improper: Option<String>,
     /// Stands for the starts and the updates that were asked for.
     pub choices: String,
 }
@@ -48,6 +51,7 @@ pub struct Report {
     pub steps_per_draw: usize,
     /// The statements in which invalid values were met.
     pub faults: Vec<String>,
+    pub tempering: Option<Tempering>,
 }
 
 pub struct Results {
@@ -122,6 +126,7 @@ impl Results {
                 each.join("; ")
             ));
         }
+        plan.notes.extend(self.tempering_note());
         let sweeps: Vec<usize> = self.reports().map(|(_, report)| report.steps_per_draw).collect();
         if sweeps.iter().any(|&count| count > 1) {
             plan.notes.push(format!("Sweeps for each kept draw, by chain: {sweeps:?}"));

@@ -8,7 +8,7 @@ use std::fmt;
 /// Fewer scalars than this are not worth a thread.
 const LEAST_SHARE: usize = 16;
 
-/// Statistics for each recorded scalar, and warnings.
+/// Statistics for each recorded scalar that any draw has, and warnings.
 #[derive(Clone, Debug)]
 pub struct Summary {
     rows: Vec<(String, Statistics)>,
@@ -17,7 +17,7 @@ pub struct Summary {
 
 impl Summary {
     pub(super) fn of(results: &Results) -> Self {
-        let columns: Vec<_> = results.recording.columns().collect();
+        let columns: Vec<_> = results.recording.columns().filter(Column::is_ever_present).collect();
         let summary = Self::of_columns(&columns, results.threads());
         Self { warnings: warning::find(results, &columns, &summary.rows), ..summary }
     }

@@ -8,6 +8,7 @@ use std::fmt;
 const MOST_R_HAT: f64 = 1.01;
 /// For each chain, the effective draws that the diagnostics themselves need.
 const LEAST_ESS: f64 = 100.0;
+const LEAST_ROUND_TRIPS: usize = 20;
 /// A warning names this many of the worst scalars.
 const NAMED: usize = 4;
 /// The most rows of a variable among which labels are looked for.
@@ -25,6 +26,10 @@ pub enum Warning {
     Stuck(Vec<String>),
     /// The elements of these variables trade places, between chains or within them.
     SwitchedLabels(Vec<String>),
+    /// Each chain mixes well, but they stay far apart in these scalars.
+    SeparateModes(Vec<String>),
+    /// Tempering made only this many round trips in some chain.
+    FewRoundTrips(usize),
     /// These scalars have a draw that is NaN or infinite.
     NotFinite(Vec<String>),
     /// This many draws came from a NUTS trajectory that diverged. These scalars are the most unusual in them.
@@ -60,6 +65,11 @@ pub fn find(results: &Results, columns: &[Column], rows: &[(String, Statistics)]
     let variables = columns.chunk_by(|a, b| std::ptr::eq(a.variable, b.variable));
     let switched: Vec<_> =
         variables.filter(|own| has_switched(own)).map(|own| own[0].variable.name.clone()).collect();
+    let is_apart = |&&(column, (_, row)): &&(&Column, &(String, Statistics))| {
+        row.r_hat > Some(1.1) && switched.is_empty() && are_apart(&column.draws)
+    };
+    let apart: Vec<_> = judged.iter().filter(is_apart).map(|(_, row)| row.0.clone()).collect();
+    let trips = results.ladders().iter().map(|ladder| ladder.round_trips).min();
     let mut faults: Vec<String> = Vec::new();
     for fault in results.reports().flat_map(|(_, report)| &report.faults) {
         faults.extend((!faults.contains(fault)).then(|| fault.clone()));
@@ -68,6 +78,8 @@ pub fn find(results: &Results, columns: &[Column], rows: &[(String, Statistics)]
         (recording.draws < 4).then_some(Warning::TooShort),
         (!stuck.is_empty()).then_some(Warning::Stuck(stuck)),
         (!switched.is_empty()).then_some(Warning::SwitchedLabels(switched)),
+        (!apart.is_empty() && trips.is_none()).then_some(Warning::SeparateModes(apart)),
+        trips.filter(|&trips| trips < LEAST_ROUND_TRIPS).map(Warning::FewRoundTrips),
         (!unconverged.is_empty()).then_some(Warning::NotConverged(unconverged)),
         (!few.is_empty()).then_some(Warning::FewEffectiveDraws(few)),
         divergences(&recording.divergences(), columns),
@@ -79,6 +91,19 @@ pub fn find(results: &Results, columns: &[Column], rows: &[(String, Statistics)]
 
 fn is_continuous(column: &Column) -> bool {
     column.is_unknown && column.variable.kind == Kind::Real
+}
+
+/// Whether two chains that each mix well hardly overlap.
+fn are_apart(draws: &Draws) -> bool {
+    let mixes = |chain: &&[f64]| diagnostics::effective_size(chain, 2).is_some_and(|size| size >= 30.0);
+    let moments: Vec<_> = draws
+        .chains()
+        .filter(mixes)
+        .map(|chain| (mean(chain), diagnostics::variance(chain).sqrt()))
+        .collect();
+    let (lowest, highest) =
+        (moments.iter().map(|(mean, sd)| mean + 2.0 * sd), moments.iter().map(|(mean, sd)| mean - 2.0 * sd));
+    lowest.reduce(f64::min) < highest.reduce(f64::max)
 }
 
 /// Names the unknowns whose divergent draws lie furthest to one side, by their mean rank.
@@ -168,6 +193,15 @@ impl fmt::Display for Warning {
                 f,
                 "an argument left its domain, or an index its array, in {}. Those values were given zero density; if that is not meant, tighten the priors.",
                 list(statements.iter().map(|statement| format!("\"{statement}\"")))
+            ),
+            Self::SeparateModes(items) => write!(
+                f,
+                "the chains have settled in different modes of {}, so the weight of each is unknown. Run with `parallel_tempering` or `simulated_tempering`.",
+                names(items)
+            ),
+            Self::FewRoundTrips(count) => write!(
+                f,
+                "tempering made only {count} round trips in a chain, so the weights of modes and the marginal likelihood are rough. Ask for more draws."
             ),
             Self::TooShort => write!(f, "chains of under 4 draws are too short to judge convergence."),
         }

@@ -4,6 +4,7 @@ use super::coordinates::Coordinates;
 use super::density::Density;
 use super::draft::{ASKED, Draft, Drafter, exact_step};
 use super::posterior::{Posterior, Unknown};
+use super::power::Power;
 use super::report::{Method, Step};
 use super::rules::{self, Outcome, augment, gaussian};
 use super::{FEW_CONTINUOUS, Move, Reduced, Sweep, Unknowns};
@@ -40,8 +41,9 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let whole = Arc::new(self.core.joint_density(&continuous, &coordinates, true));
         let mut base = Draft::default();
         self.drafter().add_supplied(&mut base)?;
+        let jumping = self.drafter().add_jumps(&mut base)?;
         for unknown in &discrete {
-            if !base.drawn.contains(&unknown.id) {
+            if !base.drawn.contains(&unknown.id) && !jumping.contains(&unknown.id) {
                 self.drafter().add_discrete(&mut base, unknown)?;
             }
         }
@@ -306,6 +308,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let mut definitions: Vec<_> = self.draws.iter().flat_map(|draw| draw.batches.clone()).collect();
         // One update of everything can leave even the map from its coordinates to the batches.
         let alone = match &moves[..] {
+            _ if self.core.power.is_some() => None,
             [Move::Joint(density, _)] if Arc::ptr_eq(density, whole) || constrain.is_some() => Some(density),
             [Move::Laplace(density, ..)] => Some(density),
             _ => None,
@@ -327,12 +330,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let kept = if is_alone {
             vec![leader.position.clone()]
         } else {
-            regions.into_iter().map(|region| store.slots(region)).collect()
+            regions.into_iter().chain(self.core.power).map(|region| store.slots(region)).collect()
         };
         let drawn_back = self.draws.iter().rev().filter(|draw| !draw.unknowns.is_empty());
         steps.extend(drawn_back.map(|draw| (exact_step(draw), 0..0)));
-        let is_nuts_alone =
-            matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_)) | Move::Laplace(_, Choice::Nuts(_), _)]);
+        let is_nuts_alone = self.core.power.is_none()
+            && matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_)) | Move::Laplace(_, Choice::Nuts(_), _)]);
         let tuned = leader.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
         audits.extend(self.draws.iter().filter_map(|draw| draw.audit));
         let audit = (
@@ -358,6 +361,14 @@ impl<'a, 'g> Reduced<'a, 'g> {
             is_alone,
             is_nuts_alone,
             is_random_scan: self.choices.is_random_scan,
+            power: self.core.power.map(|region| {
+                let density = if self.choices.is_annealed() {
+                    whole.clone()
+                } else {
+                    Arc::new(self.core.density_in(&[region]))
+                };
+                Power { slot: store.slots(region).start, density: Some(density) }
+            }),
             state,
             kept,
             completion,

@@ -1,6 +1,7 @@
 //! What is not the planner's to decide.
 
 use super::posterior::Unknown;
+use super::power::Heat;
 use crate::data::Table;
 use crate::error::Error;
 use crate::tape::Rng;
@@ -41,6 +42,7 @@ pub struct Choices {
     pub blocks: Vec<(Vec<usize>, Mover)>,
     /// The rules that the user ruled out: for a variable, or for all.
     pub forbidden: Vec<(Option<usize>, Rule)>,
+    pub heat: Option<Heat>,
     pub is_random_scan: bool,
     /// Whether a draw is always one sweep.
     pub keeps_every_sweep: bool,
@@ -57,24 +59,51 @@ impl Mover {
 impl Choices {
     /// The same for the same choices, to tell whether two runs are one.
     pub fn describe(&self) -> String {
-        let Self { updates, for_the_rest, forbidden, is_random_scan, keeps_every_sweep, .. } = self;
+        let Self { updates, for_the_rest, forbidden, heat, is_random_scan, keeps_every_sweep, .. } = self;
         let blocks: Vec<_> =
             self.blocks.iter().map(|(coordinates, mover)| (coordinates, mover.choice())).collect();
         let supplied = self.conditionals.keys();
         format!(
-            "{updates:?} {for_the_rest:?} {supplied:?} {blocks:?} {forbidden:?} {is_random_scan} {keeps_every_sweep}"
+            "{updates:?} {for_the_rest:?} {supplied:?} {blocks:?} {forbidden:?} {heat:?} {is_random_scan} {keeps_every_sweep}"
         )
+    }
+
+    pub fn is_annealed(&self) -> bool {
+        matches!(self.heat, Some(Heat::Annealing(_)))
     }
 
     /// What is wrong with any of the updates' settings.
     pub fn complaint(&self) -> Option<&'static str> {
         let blocks = self.blocks.iter().filter_map(|(_, mover)| mover.choice());
-        let is_ordered =
-            |choice: &Choice| matches!(choice.rule(), Some(Rule::Augment | Rule::CollapsedGibbs));
-        self.updates.values().chain(&self.for_the_rest).chain(blocks).find_map(|choice| match self.is_random_scan && is_ordered(choice) {
-            true => Some("the steps of an augmentation or of collapsed Gibbs keep their order, so the scan cannot be random"),
-            false => choice.complaint(),
-        })
+        let has_conditional = !self.conditionals.is_empty() || blocks.clone().count() < self.blocks.len();
+        if self.heat.is_some() && has_conditional {
+            return Some(
+                "a supplied conditional holds for the posterior alone, so there can be no tempering or annealing",
+            );
+        }
+        self.updates
+            .values()
+            .chain(&self.for_the_rest)
+            .chain(blocks)
+            .find_map(|choice| choice.rule().and_then(|rule| self.clash(rule)).or(choice.complaint()))
+    }
+
+    /// Why the way that the chains run rules a rule out, if it does.
+    fn clash(&self, rule: Rule) -> Option<&'static str> {
+        match rule {
+            Rule::Augment | Rule::CollapsedGibbs if self.is_random_scan => Some(
+                "the steps of an augmentation or of collapsed Gibbs keep their order, so the scan cannot be random",
+            ),
+            Rule::Augment | Rule::CollapsedGibbs | Rule::Independence | Rule::LaplaceProposal
+                if self.heat.is_some() =>
+            {
+                Some("augmentations, collapsed Gibbs and fitted proposals cannot be tempered or annealed")
+            }
+            Rule::Gibbs | Rule::GaussianBlock => None,
+            _ => self
+                .is_annealed()
+                .then_some("annealing moves every unknown, by Gibbs steps, slices and walks"),
+        }
     }
 
     pub fn asked(&self, unknown: &Unknown) -> Option<&Choice> {
@@ -86,8 +115,7 @@ impl Choices {
     }
 
     pub fn forbids(&self, variable: usize, rule: Rule) -> bool {
-        // These make moves that must follow one another.
-        (self.is_random_scan && matches!(rule, Rule::Augment | Rule::CollapsedGibbs))
+        self.clash(rule).is_some()
             || self
                 .forbidden
                 .iter()

@@ -35,6 +35,8 @@ pub struct Density {
     /// Evaluates too, and fills these slots.
     pub gradient: Option<(Program, Range<usize>)>,
     pub tuning: Option<Tuning>,
+    /// Fills a slot for each coordinate, with NaN if its element is absent and will be drawn afresh anyway.
+    pub presence: Option<(Program, Vec<usize>)>,
     /// Counts, in a slot for each statement, the rows whose arguments are outside their domains.
     pub faults: Option<(Program, Range<usize>)>,
     /// Draws the unknowns from their priors, where that is possible.
@@ -96,6 +98,33 @@ impl<'g> Posterior<'_, 'g> {
         density
     }
 
+    /// The factors that read some unknowns, as a density with no coordinates. It is found from the state as that is.
+    pub fn density_of(&self, unknowns: &[Rc<Unknown<'g>>]) -> Density {
+        let elements = unknowns.iter().flat_map(|unknown| self.store.slots(unknown.region)).collect();
+        Density {
+            elements,
+            ..self.density_in(&unknowns.iter().map(|unknown| unknown.region).collect::<Vec<_>>())
+        }
+    }
+
+    /// The same for the factors that read some regions.
+    pub fn density_in(&self, regions: &[Region]) -> Density {
+        let reads_them = |factor: &Factor<'g>| self.store.depends(factor.density, regions);
+        let factors = self
+            .factors
+            .iter()
+            .copied()
+            .filter(reads_them)
+            .flat_map(|factor| factor.reduced(self.store))
+            .filter(reads_them);
+        let terms = factors.map(|factor| Term {
+            rows: factor.rows,
+            group: self.store.constant(0.0),
+            value: factor.density,
+        });
+        self.compile(&Coordinates::joint(self, &[]), terms.collect(), 1, false, false)
+    }
+
     /// The density of each of some elements, from the rows that read it. If they are not
     /// independent, it is their one joint density.
     pub fn separate_density(
@@ -130,7 +159,25 @@ impl<'g> Posterior<'_, 'g> {
             terms.into_iter().map(|term| if are_independent { term } else { Term { group: zero, ..term } });
         let holds_any = |term: &Term<'g>| store.depends(term.value, &[unknown.region, coordinates.region]);
         let terms = terms.flat_map(|term| store.grouped_terms(term)).filter(holds_any).collect();
-        self.compile(&coordinates, terms, if are_independent { positions.len() } else { 1 }, false, true)
+        let shown = self.bound.layouts[unknown.variable]
+            .shown
+            .filter(|_| !are_independent && self.refreshment().is_some());
+        let presence = shown.map(|region| {
+            (
+                Request { regions: &[region], ..Request::default() }.compile(store),
+                order.iter().map(|position| store.slots(region).start + position).collect(),
+            )
+        });
+        Density {
+            presence,
+            ..self.compile(
+                &coordinates,
+                terms,
+                if are_independent { positions.len() } else { 1 },
+                false,
+                true,
+            )
+        }
     }
 
     fn compile(
@@ -191,6 +238,7 @@ impl<'g> Posterior<'_, 'g> {
             faults: self
                 .fault_counts()
                 .map(|(region, batches)| (program(&batches, None), store.slots(region))),
+            presence: None,
             scatter: Program::default(),
         }
     }

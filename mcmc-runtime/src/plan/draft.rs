@@ -152,7 +152,10 @@ impl<'g> Drafter<'_, '_, 'g> {
             ),
             _ => refuse(|unknown| unknown.is_discrete(), "it is discrete"),
         }?;
-        self.add_joint(draft, unknowns, choice.clone(), choice.reason());
+        match choice {
+            Choice::Exchange(_) | Choice::Moller(_) => self.add_exchange(draft, unknowns, choice),
+            _ => self.add_joint(draft, unknowns, choice.clone(), choice.reason()),
+        }
         Ok(())
     }
 
@@ -291,13 +294,17 @@ impl<'g> Drafter<'_, '_, 'g> {
             rough.iter().cloned().partition(|unknown| unknown.measure.is_separable());
         self.add_joint(
             draft,
-            if size(&rough) <= FEW_TO_WALK { &rough } else { &tied },
+            if size(&rough) <= FEW_TO_WALK && !rough.iter().any(|unknown| self.posterior.varies(unknown)) {
+                &rough
+            } else {
+                &tied
+            },
             RandomWalk::joint().into(),
             reason.clone(),
         );
         scalars.iter().try_for_each(|unknown| {
             // Many slices in step must wait for the slowest, while walks take one trial each.
-            let choice = if unknown.len() > FEW_TO_WALK {
+            let choice = if unknown.len() > FEW_TO_WALK && !self.posterior.varies(unknown) {
                 RandomWalk::default().into()
             } else {
                 Slice::default().into()

@@ -9,7 +9,10 @@ mod colouring;
 pub mod coordinates;
 pub mod density;
 mod draft;
+mod exchange;
+mod jumps;
 pub mod posterior;
+pub mod power;
 pub mod report;
 pub mod rules;
 mod smoothness;
@@ -17,13 +20,14 @@ mod supplied;
 mod sweep;
 
 pub use choices::{Choices, Conditional, Mover};
+pub use exchange::Contrasts;
 pub use supplied::Supplied;
 pub use sweep::{Move, Sweep, UNKNOWN_WORK};
 
 use crate::error::Result;
 use crate::update::Rule;
 use posterior::{Posterior, Unknown};
-use rules::{ExactDraw, Outcome, childless, conjugate, gaussian, innovations, labels, topics};
+use rules::{ExactDraw, Outcome, childless, conjugate, gaussian, innovations, labels, segments, topics};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -43,6 +47,8 @@ pub struct Reduced<'a, 'g> {
     pub draws: Vec<ExactDraw<'g>>,
     /// Why each remaining unknown, by its id, was not.
     declined: BTreeMap<usize, String>,
+    /// The regions that sums over segments read.
+    segmented: Vec<crate::store::Region>,
     choices: &'a Choices,
 }
 
@@ -56,12 +62,19 @@ impl<'a, 'g> Reduced<'a, 'g> {
         posterior.centred = (0..posterior.bound.layouts.len())
             .filter(|&v| choices.forbids(v, Rule::NonCentre) && !is_forced(v))
             .collect();
-        let mut reduced = Self { core: posterior, draws: Vec::new(), declined: BTreeMap::new(), choices };
+        let mut reduced = Self {
+            core: posterior,
+            draws: Vec::new(),
+            declined: BTreeMap::new(),
+            segmented: Vec::new(),
+            choices,
+        };
         // A user's conditional may read any unknown.
         if !choices.conditionals.is_empty() {
             return Ok(reduced);
         }
         reduced.integrate_childless()?;
+        reduced.sum_segments();
         reduced.expose_gaussian();
         reduced.centre();
         reduced.integrate_as_asked()?;
@@ -74,7 +87,16 @@ impl<'a, 'g> Reduced<'a, 'g> {
 
     /// The unknowns that a rule may take.
     fn open_to(&self, rule: Rule) -> Vec<Rc<Unknown<'g>>> {
-        self.core.unknowns.iter().filter(|unknown| self.choices.allows(unknown, rule)).cloned().collect()
+        let is_kept = |unknown: &Unknown<'g>| {
+            rule == Rule::SumOut
+                && (self.core.needs_jumps(unknown) || self.segmented.contains(&unknown.region))
+        };
+        self.core
+            .unknowns
+            .iter()
+            .filter(|unknown| self.choices.allows(unknown, rule) && !is_kept(unknown))
+            .cloned()
+            .collect()
     }
 
     fn wanting(&self, rule: Rule) -> Vec<Rc<Unknown<'g>>> {
@@ -92,6 +114,16 @@ impl<'a, 'g> Reduced<'a, 'g> {
             }
         }
         Ok(())
+    }
+
+    /// Restates sums over the segments between cuts, and integrates out what belongs to each segment.
+    fn sum_segments(&mut self) {
+        self.segmented = segments::restate(&mut self.core);
+        if !self.choices.needs_conditionals() {
+            self.apply(Rule::Collapse, conjugate::integrate_even_normal, |reduced, unknown| {
+                !unknown.is_discrete() && unknown.len() > 1 && reduced.segmented.contains(&unknown.region)
+            });
+        }
     }
 
     /// Trades the innovations of a recurrence for its states, if a Gaussian rule can then take those.

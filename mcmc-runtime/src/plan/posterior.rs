@@ -24,6 +24,8 @@ pub struct Posterior<'a, 'g> {
     pub gone: Vec<Rc<Unknown<'g>>>,
     /// The variables that may not be non-centred.
     pub centred: Vec<usize>,
+    /// What holds the power of the likelihood, if it has one.
+    pub power: Option<Region>,
 }
 
 /// The elements of a variable that have one kind of support. Usually that is all of them.
@@ -38,6 +40,8 @@ pub struct Unknown<'g> {
     pub priors: Vec<PriorRows<'g>>,
     /// The elements, in the order of the priors' rows.
     pub positions: Vec<usize>,
+    /// A value near its elements, about which a normal conditional is derived so that less cancels.
+    pub centre: f64,
 }
 
 #[derive(Clone)]
@@ -108,6 +112,10 @@ impl<'g> Unknown<'g> {
         self.measure == Measure::Counting
     }
 
+    pub fn is_subset(&self) -> bool {
+        self.is_discrete() && self.priors.iter().all(|rows| rows.prior.sorted_between.is_some())
+    }
+
     pub fn is_angle(&self) -> bool {
         self.priors.iter().any(|rows| rows.prior.is_periodic)
     }
@@ -146,6 +154,7 @@ impl<'a, 'g> Posterior<'a, 'g> {
                         space,
                         priors: Vec::new(),
                         positions: Vec::new(),
+                        centre: 0.0,
                     });
                 }
                 latest[variable] = prior_of;
@@ -183,8 +192,15 @@ impl<'a, 'g> Posterior<'a, 'g> {
             }
         }
         let unknowns = unknowns.into_iter().map(Rc::new).collect();
-        let mut posterior =
-            Self { bound, store: &bound.store, unknowns, factors, gone: Vec::new(), centred: Vec::new() };
+        let mut posterior = Self {
+            bound,
+            store: &bound.store,
+            unknowns,
+            factors,
+            gone: Vec::new(),
+            centred: Vec::new(),
+            power: None,
+        };
         posterior.refuse_unconstrained()?;
         posterior.refuse_large_matrices()?;
         super::rules::zero_sum::restate(&mut posterior);
@@ -255,9 +271,9 @@ impl<'a, 'g> Posterior<'a, 'g> {
         flat.map(|unknown| self.bound.model.variables[unknown.variable].name.as_str()).collect()
     }
 
-    /// The number of scalar unknowns.
+    /// The number of scalar unknowns. A subset counts as one, since its members move on one density.
     pub fn size(&self) -> usize {
-        self.unknowns.iter().map(|unknown| unknown.len()).sum()
+        self.unknowns.iter().map(|unknown| if unknown.is_subset() { 1 } else { unknown.len() }).sum()
     }
 
     pub fn text(&self, factor: &Factor<'g>) -> &'a str {

@@ -79,6 +79,12 @@ pub enum Method {
     Supplied,
     /// Drawn from a full conditional that the user supplied.
     SuppliedGibbs,
+    /// Births, deaths and moves, which change the dimension.
+    ReversibleJump,
+    /// The exchange algorithm.
+    Exchange,
+    /// Møller's auxiliary-variable method.
+    Moller,
 }
 
 impl fmt::Display for Method {
@@ -106,6 +112,9 @@ impl fmt::Display for Method {
             Self::HitAndRun => "hit-and-run",
             Self::Supplied => "a supplied update",
             Self::SuppliedGibbs => "Gibbs, from a supplied conditional",
+            Self::ReversibleJump => "reversible jump",
+            Self::Exchange => "the exchange algorithm",
+            Self::Moller => "Møller's auxiliary-variable method",
         })
     }
 }

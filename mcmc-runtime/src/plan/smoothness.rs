@@ -9,6 +9,12 @@ use std::rc::Rc;
 impl<'g> Posterior<'_, 'g> {
     /// Why gradients in these unknowns are of no use, if they are not.
     pub fn roughness(&self, unknowns: &[Rc<Unknown<'g>>]) -> Option<String> {
+        if let Some(unknown) = unknowns.iter().find(|unknown| self.varies(unknown)) {
+            return Some(format!(
+                "the elements of {} come and go, so no one metric would suit them",
+                unknown.name
+            ));
+        }
         let regions: Vec<Region> = unknowns.iter().map(|unknown| unknown.region).collect();
         let moves = |expr: Expr<'g>| expr.is_random() && self.store.depends(expr, &regions);
         let jumps = |node: Expr<'g>| {

@@ -1,10 +1,12 @@
 //! A compiled sweep: what the planner hands to a chain.
 
 use super::density::Density;
+use super::power::Power;
 use super::report::Step;
-use super::{Mover, Supplied};
+use super::{Contrasts, Mover, Supplied};
 use crate::tape::Program;
 use crate::update::Choice;
+use crate::update::jump::Jumps;
 use crate::update::topics::Topics;
 use std::ops::Range;
 use std::sync::Arc;
@@ -29,6 +31,8 @@ pub struct Sweep {
     pub is_nuts_alone: bool,
     /// Whether, after warm-up, each of its turns goes to a move picked at random.
     pub is_random_scan: bool,
+    /// If it is tempered or annealed.
+    pub power: Option<Power>,
     /// The slots that make up a draw, and the program that computes from them all that is recorded.
     pub kept: Vec<Range<usize>>,
     pub completion: Program,
@@ -45,6 +49,8 @@ pub enum Move {
     Exact(Arc<Program>),
     /// Draws the latent variables of an augmentation, which later moves read.
     Impute(Arc<Program>),
+    /// Draws the absent elements of arrays whose lengths vary.
+    Refresh(Arc<Program>),
     /// Moves all the coordinates at once.
     Joint(Arc<Density>, Choice),
     /// Moves the scales and the effects' standard scores at once. The second density is the same in
@@ -58,6 +64,10 @@ pub enum Move {
     Rescale(Arc<Density>),
     /// Collapsed Gibbs, after the program that finds the concentrations.
     Topics(Arc<(Program, Topics)>),
+    /// Births, deaths and shifts, on a density that has no coordinates.
+    Jump(Arc<Density>, Arc<Jumps>),
+    /// A random walk whose ratio holds auxiliary draws, in place of normalising constants.
+    Exchange(Arc<Density>, Arc<Contrasts>),
     /// A draw from the user's conditional.
     Supplied(Arc<Supplied>),
     /// Moves these coordinates of a log density.
@@ -67,11 +77,18 @@ pub enum Move {
 impl Move {
     pub fn density(&self) -> Option<&Density> {
         match self {
-            Self::Exact(_) | Self::Impute(_) | Self::Topics(_) | Self::Supplied(_) | Self::Block(..) => None,
+            Self::Exact(_)
+            | Self::Refresh(_)
+            | Self::Impute(_)
+            | Self::Topics(_)
+            | Self::Supplied(_)
+            | Self::Block(..) => None,
             Self::Joint(density, _)
             | Self::Laplace(density, ..)
             | Self::Separate(density, _)
             | Self::Enumerate(density, ..)
+            | Self::Jump(density, _)
+            | Self::Exchange(density, _)
             | Self::Rescale(density) => Some(density),
         }
     }
@@ -82,12 +99,14 @@ impl Move {
             density.evaluate.work * (density.position.len() / density.value.len().max(1)) as f64
         };
         match self {
-            Self::Exact(program) | Self::Impute(program) => program.work,
+            Self::Exact(program) | Self::Refresh(program) | Self::Impute(program) => program.work,
             Self::Joint(density, Choice::Independence(_))
             | Self::Laplace(density, Choice::Independence(_), _) => density.evaluate.work_in_batch,
             Self::Joint(density, Choice::Nuts(_)) | Self::Laplace(density, ..) => {
                 10.0 * density.gradient.as_ref().map_or(0.0, |(program, _)| program.work)
             }
+            Self::Jump(density, jumps) => jumps.attempts() as f64 * density.evaluate.work,
+            Self::Exchange(density, contrasts) => 2.0 * density.evaluate.work + contrasts.work(),
             Self::Joint(density, _) => 2.0 * density.evaluate.work,
             Self::Separate(density, _) => 6.0 * each(density),
             Self::Enumerate(density, _, count) => *count as f64 * each(density),

@@ -10,7 +10,7 @@ mod sampler;
 mod settings;
 mod sweep;
 
-pub use closure::{Closure, Coordinates, LogDensity};
+pub use closure::{Closure, Coordinates, Jump, LogDensity, ModelChoice, ModelDraws, Models};
 pub use model::Unknowns;
 pub use sampler::{Sampled, Sampler};
 pub use settings::{Settings, seed_or_random};

@@ -5,6 +5,7 @@ use super::settings::{MOST_CHAINS, Settings};
 use crate::error::{Result, refuse};
 use crate::files::Saved;
 use crate::fit::{Draws, Fit, Fitted, Results};
+use crate::plan::power::Heat;
 use std::path::Path;
 
 const LEAST_EFFECTIVE: f64 = 400.0;
@@ -98,6 +99,21 @@ impl<'m, M> Sampler<'m, M> {
     /// After warm-up, gives each turn of a sweep to an update picked at random, in place of each in order.
     pub fn random_scan(mut self) -> Self {
         self.settings.choices.is_random_scan = true;
+        self
+    }
+
+    /// Runs each chain with copies at lower powers of the likelihood, down to the prior, that swap states.
+    /// That crosses between modes, and gives the [marginal likelihood](Fit::ln_marginal_likelihood).
+    /// Warm-up chooses the powers.
+    pub fn parallel_tempering(mut self) -> Self {
+        self.settings.choices.heat = Some(Heat::Parallel);
+        self
+    }
+
+    /// The same with one state, which moves between the powers. Warm-up estimates their normalising
+    /// constants, and the draws are its visits to the posterior.
+    pub fn simulated_tempering(mut self) -> Self {
+        self.settings.choices.heat = Some(Heat::Simulated);
         self
     }
 

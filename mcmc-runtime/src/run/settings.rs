@@ -108,6 +108,8 @@ impl Settings {
             data,
             names: self.names.clone(),
             layout: Arc::new(layout),
+            room: 0,
+            improper: None,
             seed: seed_or_random(self.seed)?,
             thin: self.thin,
             warmup: self.warmup,

@@ -5,7 +5,7 @@
 
 use super::monomial::{Monomial, monomials};
 use super::{Batch, Store, Values};
-use mcmc_core::expr::{Expr, Interval, reachable_through};
+use mcmc_core::expr::{Binary, Expr, Interval, reachable_through};
 use rustc_hash::FxHashMap;
 
 /// Part of a sum: `value` in each of some rows, each of which belongs to a group.
@@ -39,6 +39,17 @@ impl<'g> Store<'g> {
     pub fn grouped_terms(&self, whole: Term<'g>) -> Vec<Term<'g>> {
         if whole.rows == 1 || whole.group.is_random() {
             return vec![whole];
+        }
+        if let Some((weight, value)) = whole
+            .value
+            .parts(Binary::Weigh)
+            .filter(|(weight, _)| weight.is_random() && !weight.varies_by_row())
+        {
+            return self
+                .grouped_terms(Term { value, ..whole })
+                .into_iter()
+                .map(|term| Term { value: weight.weigh(term.value), ..term })
+                .collect();
         }
         let group = self.settled(whole.group);
         let reduce = |monomial: Monomial<'g>| self.reduced(whole.rows, group, monomial);

@@ -9,7 +9,8 @@ use super::own::Own;
 use super::random_walk::{BlockWalk, SiteWalk};
 use super::slice::SliceKernel;
 use super::{
-    HitAndRun, Independence, Kernel, Langevin, MultipleTry, Nuts, RandomWalk, Rule, Shape, SiteKernel, Slice,
+    Exchange, HitAndRun, Independence, Kernel, Langevin, Moller, MultipleTry, Nuts, RandomWalk, Rule, Shape,
+    SiteKernel, Slice,
 };
 use crate::plan::report::Method;
 
@@ -36,7 +37,7 @@ macro_rules! choices {
     };
 }
 
-choices!(Gibbs Independence Slice RandomWalk Nuts Langevin MultipleTry HitAndRun Rule);
+choices!(Gibbs Independence Slice RandomWalk Nuts Langevin MultipleTry HitAndRun Exchange Moller Rule);
 
 impl Choice {
     /// The same, with a rule that is an update spelt as that update.
@@ -70,6 +71,8 @@ impl Choice {
             Self::Langevin(_) => Method::Langevin,
             Self::MultipleTry(_) => Method::MultipleTry,
             Self::HitAndRun(_) => Method::HitAndRun,
+            Self::Exchange(_) => Method::Exchange,
+            Self::Moller(_) => Method::Moller,
             Self::Own(_) => Method::Supplied,
             Self::Rule(rule) => unreachable!("{rule:?} is no kernel"),
         }

@@ -10,6 +10,7 @@ pub mod conjugate;
 pub mod gaussian;
 pub mod innovations;
 pub mod labels;
+pub mod segments;
 pub mod topics;
 mod wishart;
 pub mod zero_sum;

@@ -1,10 +1,12 @@
 //! One chain's update of some coordinates of a log density.
 
 use super::density::{LogDensity, constrained, is_between, unconstrained};
+use crate::plan::power::REFERENCE_SCALE;
 use crate::plan::{Mover, UNKNOWN_WORK};
 use crate::run::sweep::Workspace;
 use crate::tape::Rng;
 use crate::update::{Archive, Kernel, Progress, SiteKernel, Sites, Target, Transition};
+use mcmc_core::expr::Binary;
 use rand::RngExt;
 use std::ops::Range;
 
@@ -29,6 +31,8 @@ struct View<'a> {
     is_mapped: bool,
     /// Whether they are simply the whole point, with no bounds.
     is_plain: bool,
+    /// Whether the slot after the point holds a power.
+    is_tempered: bool,
     gradient: Vec<f64>,
 }
 
@@ -43,7 +47,12 @@ struct Given<'v, 'a> {
 }
 
 impl<'a> Block<'a> {
-    pub fn new(density: &'a LogDensity<'a>, coordinates: &'a [usize], mover: &'a Mover) -> Self {
+    pub fn new(
+        density: &'a LogDensity<'a>,
+        coordinates: &'a [usize],
+        mover: &'a Mover,
+        is_tempered: bool,
+    ) -> Self {
         let (kernel, is_natural) = match mover {
             Mover::Conditional(conditional) => (Moving::Conditional(&**conditional), true),
             Mover::Update(choice) if choice.is_separate() => {
@@ -54,8 +63,14 @@ impl<'a> Block<'a> {
         let is_bounded = coordinates.iter().any(|&k| density.bounds[k].iter().any(|end| end.is_finite()));
         let (is_mapped, is_plain) =
             (is_bounded && !is_natural, !is_bounded && coordinates.len() == density.bounds.len());
-        let view =
-            View { density, coordinates, is_mapped, is_plain, gradient: vec![0.0; density.bounds.len()] };
+        let view = View {
+            density,
+            coordinates,
+            is_mapped,
+            is_plain,
+            is_tempered,
+            gradient: vec![0.0; density.bounds.len()],
+        };
         Self { view, kernel, x: vec![0.0; coordinates.len()] }
     }
 
@@ -167,9 +182,18 @@ impl<'v, 'a> Given<'v, 'a> {
     /// The closure at a point, or at the chain's own. Its gradient goes to the view, unless another place is given.
     #[inline]
     fn call(&mut self, x: Option<&[f64]>, into: Option<&mut [f64]>) -> f64 {
-        let View { density, gradient, .. } = &mut *self.view;
-        let x = x.unwrap_or(&self.workspace.memory.state()[..gradient.len()]);
-        let value = density.evaluate(x, into.unwrap_or(gradient));
+        let (View { density, gradient, is_tempered, .. }, state) =
+            (&mut *self.view, self.workspace.memory.state());
+        let (x, gradient) = (x.unwrap_or(&state[..gradient.len()]), into.unwrap_or(gradient));
+        let mut value = density.evaluate(x, gradient);
+        if *is_tempered {
+            let power = state[x.len()];
+            value = Binary::Weigh.apply(power, value) + (1.0 - power) * density.ln_reference(x);
+            for (slope, x) in gradient.iter_mut().zip(x) {
+                *slope = Binary::Weigh.apply(power, *slope)
+                    - (1.0 - power) * 2.0 * x / (REFERENCE_SCALE.powi(2) + x * x);
+            }
+        }
         self.workspace.work += UNKNOWN_WORK;
         if value < f64::INFINITY {
             return value;

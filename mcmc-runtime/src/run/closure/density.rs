@@ -1,6 +1,7 @@
 //! A log density that the user has written in Rust.
 
 use crate::error::{Result, refuse};
+use crate::plan::power::REFERENCE_SCALE;
 use crate::run::Sampler;
 use mcmc_core::special::logistic;
 use std::ops::RangeBounds;
@@ -115,6 +116,28 @@ impl<'a> LogDensity<'a> {
 
     pub(super) fn ln_density(&self, x: &[f64]) -> f64 {
         self.evaluate(x, &mut vec![0.0; x.len()])
+    }
+
+    /// The log of what stands in for a prior under tempering: a wide Cauchy on each coordinate, within its bounds.
+    pub(super) fn ln_reference(&self, x: &[f64]) -> f64 {
+        let one = |(x, ends): (&f64, &[f64; 2])| {
+            let ([low, high], z) = (ends.map(|end| end / REFERENCE_SCALE), x / REFERENCE_SCALE);
+            // Between two ends on one side, a difference of angles would cancel.
+            let mass = if low * high > 0.0 {
+                (low.recip() - high.recip()).atan2(1.0 + (low * high).recip())
+            } else {
+                high.atan() - low.atan()
+            };
+            -(REFERENCE_SCALE * mass * (1.0 + z * z)).ln()
+        };
+        x.iter().zip(&self.bounds).map(one).sum()
+    }
+
+    /// The log density at the start of a state, less that of the reference.
+    pub(in crate::run) fn ln_likelihood(&self, state: &[f64]) -> f64 {
+        let x = &state[..self.bounds.len()];
+        Some(self.ln_density(x)).filter(|&value| value < f64::INFINITY).unwrap_or(f64::NEG_INFINITY)
+            - self.ln_reference(x)
     }
 
     /// The value. If the closure has a gradient, that is put into `gradient`.

@@ -2,10 +2,12 @@
 
 mod block;
 mod density;
+mod jumps;
 mod options;
 
 pub use block::Block;
 pub use density::LogDensity;
+pub use jumps::{Jump, ModelChoice, ModelDraws, Models};
 pub use options::Coordinates;
 
 use super::runner::{Mode, Runner};
@@ -15,6 +17,7 @@ use crate::data::Table;
 use crate::error::{Result, refuse};
 use crate::fit::{Draws, Fitted, Header, Layout, Recording, Results, Variable};
 use crate::model::Definition;
+use crate::plan::power::Power;
 use crate::plan::report::{Method, Step};
 use crate::plan::{Move, Mover, Sweep};
 use crate::tape::Rng;
@@ -54,26 +57,43 @@ impl Sampled for LogDensity<'_> {
     fn sample(&self, settings: &Settings, mode: Mode) -> Result<Results> {
         settings.begin()?;
         self.validate()?;
-        let (size, layout) = (self.bounds.len(), self.layout());
-        let (sweep, slots) = (self.sweep(settings, &layout)?, (0..size).collect::<Vec<_>>());
+        let (sweep, layout) = ([self.sweep(settings)?], self.layout());
         let mut runner =
             Runner::new(settings, settings.header(TEXT, [Table::of(&self.bounds)].into(), layout)?, mode)?;
-        let job = Job {
-            sweeps: &[sweep],
-            slots: size,
-            statements: &[TEXT],
-            recorded: &slots,
-            usual: size,
-            watched: &slots.iter().copied().step_by(size.div_ceil(MOST_WATCHED)).collect::<Vec<_>>(),
-            settings,
-            closure: Some(self),
-        };
-        job.run(&mut runner, 0, &|rng| self.start(settings, rng))?;
+        let start = |rng: &mut Rng| Ok([self.start(settings, rng)?, vec![1.0]].concat());
+        self.job(&sweep, &self.slots(), settings).run(&mut runner, 0, &start)?;
         runner.finish().map(|results| settings.end(results))
     }
 }
 
 impl LogDensity<'_> {
+    /// Those that are recorded, and those that are watched.
+    fn slots(&self) -> [Vec<usize>; 2] {
+        [1, self.bounds.len().div_ceil(MOST_WATCHED)]
+            .map(|step| (0..self.bounds.len()).step_by(step).collect())
+    }
+
+    /// A state is the point, and then a power.
+    fn job<'a>(
+        &'a self,
+        sweeps: &'a [Sweep],
+        [recorded, watched]: &'a [Vec<usize>; 2],
+        settings: &'a Settings,
+    ) -> Job<'a> {
+        let usual = recorded.len();
+        Job {
+            sweeps,
+            slots: usual + 1,
+            statements: &[TEXT],
+            recorded,
+            usual,
+            watched,
+            settings,
+            closure: Some(self),
+            overflow: None,
+        }
+    }
+
     fn layout(&self) -> Layout {
         let mut layout = Layout::default();
         if self.names.is_empty() {
@@ -101,9 +121,11 @@ impl LogDensity<'_> {
             }
             coordinates.iter().for_each(|&k| is_left[k] = false);
             let reason = match mover {
-                Mover::Update(Choice::Gibbs(_) | Choice::Rule(_)) => {
+                Mover::Update(
+                    Choice::Gibbs(_) | Choice::Rule(_) | Choice::Exchange(_) | Choice::Moller(_),
+                ) => {
                     return refuse(
-                        "a rule needs a model; for Gibbs sampling of a log density, supply a conditional to `gibbs`",
+                        "a rule or an exchange needs a model; for Gibbs sampling of a log density, supply a conditional to `gibbs`",
                     );
                 }
                 Mover::Update(Choice::Independence(_))
@@ -137,11 +159,11 @@ impl LogDensity<'_> {
         }
     }
 
-    fn sweep(&self, settings: &Settings, layout: &Layout) -> Result<Sweep> {
+    fn sweep(&self, settings: &Settings) -> Result<Sweep> {
         let name = |k: usize| if self.names.is_empty() { format!("x[{k}]") } else { self.names[k].clone() };
         let (mut sweep, all) = (
             Sweep { title: "a sweep", is_random_scan: settings.choices.is_random_scan, ..Sweep::default() },
-            0..layout.columns,
+            0..self.bounds.len(),
         );
         for (coordinates, mover, reason) in self.blocks(settings)? {
             let method =
@@ -153,10 +175,14 @@ impl LogDensity<'_> {
             sweep.steps.push((Step::new(names, method, reason), sweep.moves.len()..sweep.moves.len() + 1));
             sweep.moves.push(Move::Block(coordinates, mover));
         }
-        let (is_alone, is_nuts) = (sweep.moves.len() == 1, sweep.steps[0].0.method == Method::Nuts);
+        let (is_alone, is_nuts) = (
+            sweep.moves.len() == 1 && settings.choices.heat.is_none(),
+            sweep.steps[0].0.method == Method::Nuts,
+        );
         Ok(Sweep {
             is_alone,
             is_nuts_alone: is_alone && is_nuts,
+            power: settings.choices.heat.map(|_| Power { slot: all.end, density: None }),
             state: vec![all.clone()],
             kept: vec![all],
             ..sweep

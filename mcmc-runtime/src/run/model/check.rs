@@ -43,7 +43,9 @@ impl Reference<'_> {
         let (graph, choices, rng) = (Graph::default(), Choices::default(), &mut Rng::seed_from_u64(seed));
         let bound = Bound::new(&graph, model)?;
         let posterior = Posterior::new(&bound)?;
-        for state in check_density(&posterior, Some(self), rng)? {
+        // Absent elements add to the compiled density, but not to the generated one.
+        let reference = Some(self).filter(|_| !bound.model.varies());
+        for state in check_density(&posterior, reference, rng)?.into_iter().filter(|_| reference.is_some()) {
             posterior
                 .unknowns
                 .iter()

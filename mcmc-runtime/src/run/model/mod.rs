@@ -9,12 +9,12 @@ pub use options::Unknowns;
 use super::Settings;
 use super::runner::{Mode, Runner};
 use super::sweep::Job;
-use crate::bind::Bound;
-use crate::error::{Result, refuse};
-use crate::fit::{Layout, Results};
+use crate::bind::{Bound, MOST_ROOM};
+use crate::error::{Error, Problem, Result, refuse};
+use crate::fit::{Header, Layout, Results};
 use crate::model::Erased;
+use crate::plan::Reduced;
 use crate::plan::posterior::Posterior;
-use crate::plan::{Choices, Reduced};
 use crate::store::Region;
 use mcmc_core::expr::Graph;
 use start::{Starter, given_values};
@@ -27,13 +27,30 @@ impl Settings {
         self.run(model, Mode::Whole)
     }
 
+    /// A size that outgrows its room gets more, unless the draws have to match earlier ones.
     pub(super) fn run(&self, model: &Erased, mode: Mode) -> Result<Results> {
         self.begin()?;
-        let graph = Graph::default();
-        let mut bound = Bound::new(&graph, model)?;
-        if !self.left_out.is_empty() {
-            bound.leave_out(&self.left_out);
+        let mut room = if let Mode::After(fit) = mode { fit.header.room } else { model.room };
+        loop {
+            let (graph, model) = (Graph::default(), Erased { room, ..model.clone() });
+            let mut bound = Bound::new(&graph, &model)?;
+            if !self.left_out.is_empty() {
+                bound.leave_out(&self.left_out);
+            }
+            let can_grow = room < MOST_ROOM
+                && !bound.sizes.capped.borrow().is_empty()
+                && self.checkpoint.is_none()
+                && matches!(mode, Mode::Whole);
+            match self.run_bound(&model, &bound, mode) {
+                Err(Error::Data { problem: Problem::TooLarge, .. } | Error::NoStart { .. }) if can_grow => {
+                    room *= 4
+                }
+                outcome => return outcome.map(|results| self.end(results)),
+            }
         }
+    }
+
+    fn run_bound(&self, model: &Erased, bound: &Bound, mode: Mode) -> Result<Results> {
         let variables = &bound.model.variables;
         if let Some(&fixed) = self.choices.updates.keys().find(|&&variable| !bound.model.is_unknown(variable))
         {
@@ -41,27 +58,41 @@ impl Settings {
         }
         let is_usual = |variable: usize| variables[variable].is_recorded && !self.omitted.contains(&variable);
         let is_extra = |variable: usize| !is_usual(variable) && self.extras.contains(&variable);
-        let (layout, slots) = Layout::of(&bound, &|v| is_usual(v) || is_extra(v), &self.names);
-        let regions = [&is_usual as &dyn Fn(usize) -> bool, &is_extra].map(|is_wanted| {
+        let (layout, slots) = Layout::of(bound, &|v| is_usual(v) || is_extra(v), &self.names);
+        let regions: [Vec<Region>; 2] = [&is_usual as &dyn Fn(usize) -> bool, &is_extra].map(|is_wanted| {
             let layouts = bound.layouts.iter().enumerate().filter(|&(variable, _)| is_wanted(variable));
-            layouts.flat_map(|(_, layout)| [layout.unknowns, layout.lets]).collect()
+            layouts.flat_map(|(_, layout)| layout.recorded()).collect()
         });
         let usual = (0..variables.len()).filter(|&v| is_usual(v)).map(|v| layout.columns_of(v)).sum();
 
-        let posterior = Posterior::new(&bound)?;
-        let mut runner =
-            Runner::new(self, self.header(model.definition.text, model.tables.clone(), layout)?, mode)?;
+        let (mut posterior, mut choices) = (Posterior::new(bound)?, self.choices.clone());
+        posterior.choose_exchange(&mut choices)?;
+        for unknown in posterior.unknowns.iter().filter(|unknown| !unknown.is_discrete()) {
+            if let Some(choice) = &self.choices.for_the_rest {
+                choices.updates.entry(unknown.variable).or_insert_with(|| choice.clone());
+            }
+        }
+        if let Some(heat) = choices.heat {
+            bound.refuse_unnormalised("tempering or annealing")?;
+            if choices.is_annealed() && bound.model.varies() {
+                return refuse(
+                    "densities of different dimensions cannot be compared, so this model has no mode",
+                );
+            }
+            posterior.raise(heat);
+        }
+        let (room, improper) = (model.room, posterior.improper_variable().map(String::from));
+        let mut runner = Runner::new(
+            self,
+            Header { room, improper, ..self.header(model.definition.text, model.tables.clone(), layout)? },
+            mode,
+        )?;
         for attempt in 0..2 {
+            choices.distrusts_gaussian = attempt > 0;
             if runner.needs(attempt) {
-                let mut choices = Choices { distrusts_gaussian: attempt > 0, ..self.choices.clone() };
-                for unknown in posterior.unknowns.iter().filter(|unknown| !unknown.is_discrete()) {
-                    if let Some(choice) = &self.choices.for_the_rest {
-                        choices.updates.entry(unknown.variable).or_insert_with(|| choice.clone());
-                    }
-                }
                 self.attempt(
                     &Reduced::new(posterior.clone(), &choices)?,
-                    &regions,
+                    regions.clone(),
                     (&slots, usual),
                     attempt,
                     &mut runner,
@@ -70,19 +101,29 @@ impl Settings {
         }
         let results = runner.finish()?;
         results.recording.refuse_improper_draws(&posterior.with_flat_priors())?;
-        Ok(self.end(results))
+        let is_padded =
+            |text: &&String| bound.model.statements.iter().any(|s| s.text == **text && s.presence.is_some());
+        if let Some(text) = results.reports().flat_map(|(_, report)| &report.faults).find(is_padded) {
+            let message = "an argument left its domain, which is not allowed where the number of elements is unknown; tighten the priors".into();
+            return Err(Error::Data { problem: Problem::Domain, message, statement: text.clone() });
+        }
+        Ok(results)
     }
 
     fn attempt(
         &self,
         reduced: &Reduced,
-        regions: &[Vec<Region>; 2],
+        mut regions: [Vec<Region>; 2],
         (recorded, usual): (&[usize], usize),
         attempt: u8,
         runner: &mut Runner,
     ) -> Result<()> {
-        let (bound, (whole, sweeps)) = (reduced.core.bound, reduced.sweeps(regions)?);
-        let given = given_values(&self.starts, bound)?;
+        let (bound, overflow) = (reduced.core.bound, reduced.core.bound.overflow());
+        regions[0].extend(overflow);
+        let (whole, sweeps) = reduced.sweeps(&regions)?;
+        let mut given = given_values(&self.starts, bound)?;
+        given.extend(sweeps[0].power.iter().map(|power| (power.slot, 1.0)));
+        let lack_of_room = overflow.map(|_| bound.lack_of_room());
         let starter = Starter::new(&reduced.core, &whole, &given);
         let job = Job {
             sweeps: &sweeps,
@@ -98,6 +139,9 @@ impl Settings {
             watched: &watched(&reduced.core),
             settings: self,
             closure: None,
+            overflow: overflow
+                .zip(lack_of_room.as_ref())
+                .map(|(region, error)| (bound.store.slots(region), error as _)),
         };
         job.run(runner, attempt, &|rng| starter.find(rng))
     }
@@ -113,10 +157,12 @@ fn watched(posterior: &Posterior) -> Vec<usize> {
         .filter(|unknown| !(unknown.is_discrete() && has_continuous && unknown.len() > WATCHED));
     let slots = unknowns.flat_map(|unknown| {
         let first = posterior.store.slots(unknown.region).start;
+        // Of an array whose length varies, the later elements are mostly absent.
+        let varies = posterior.varies(unknown);
         unknown
             .positions
             .iter()
-            .step_by(unknown.len().div_ceil(WATCHED))
+            .step_by(if varies { unknown.len() } else { unknown.len().div_ceil(WATCHED) })
             .map(move |position| first + position)
     });
     slots.collect()

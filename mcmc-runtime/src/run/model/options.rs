@@ -1,11 +1,13 @@
 //! The settings that name a model's own variables.
 
 use super::check::Reference;
+use crate::annealing::{Annealed, Schedule};
 use crate::data::{Array, Table};
 use crate::error::Result;
 use crate::fit::Results;
 use crate::model::{Erased, Handle, Model, rebuilt};
 use crate::plan::Conditional;
+use crate::plan::power::Heat;
 use crate::run::runner::Mode;
 use crate::run::{Sampled, Sampler, Settings};
 use crate::tape::Rng;
@@ -137,9 +139,28 @@ impl<M: Model> Sampler<'_, M> {
         self
     }
 
+    /// Seeks the posterior mode by simulated annealing, and then climbs to the top. The density is that of
+    /// [`log_density`](Model::log_density), in the unknowns' own units. Each chain makes one search, and the best is
+    /// returned. A step is a sweep, and above a temperature of 1 only the likelihood is flattened.
+    ///
+    /// # Errors
+    /// If the dimension varies or a normalising constant is unknown, and as for [`run`](Self::run).
+    pub fn anneal(mut self, schedule: Schedule) -> Result<Annealed<M::Point>> {
+        schedule.validate()?;
+        self.settings.choices.heat = Some(Heat::Annealing(schedule));
+        let extras =
+            (0..mcmc_core::ir::Model::decode(M::DEFINITION.graph, &Default::default()).variables.len())
+                .collect();
+        let settings = Settings { draws: 1, extras, is_quiet: true, checkpoint: None, ..self.settings };
+        let recording = settings.fit(&Erased::of(self.model))?.recording;
+        let points = (0..recording.len()).map(|draw| M::point(&recording.point(draw)));
+        let found = points.map(|state| Annealed { energy: -self.model.log_density(&state), state });
+        Ok(found.min_by(|a, b| a.energy.total_cmp(&b.energy)).expect("there is a chain"))
+    }
+
     /// Checks the fast code against the generated [`log_density`](Model::log_density), on this
     /// model and data, at a few random points: the vectorised density, its gradient, and every
-    /// conjugate conditional.
+    /// conjugate conditional. Where the dimension varies, only the gradient is checked.
     ///
     /// # Errors
     /// [`Error::Check`] if any disagree, and otherwise as for [`run`](Self::run).

@@ -63,31 +63,52 @@ struct Integer {
     slot: usize,
     low: f64,
     high: f64,
+    /// Whether it sets the length of arrays, which had best start short.
+    is_size: bool,
 }
+
+/// The slots of a subset, and the ends of its range.
+type Subset = (std::ops::Range<usize>, [f64; 2]);
 
 pub struct Starter<'a, 'g> {
     posterior: &'a Posterior<'a, 'g>,
     density: &'a Density,
     given: &'a Given,
     integers: Vec<Integer>,
+    subsets: Vec<Subset>,
 }
 
 impl<'a, 'g> Starter<'a, 'g> {
     pub fn new(posterior: &'a Posterior<'a, 'g>, density: &'a Density, given: &'a Given) -> Self {
-        let (store, mut integers) = (posterior.store, Vec::new());
+        let (store, mut integers, mut subsets) = (posterior.store, Vec::new(), Vec::new());
         for unknown in posterior.unknowns.iter().filter(|unknown| unknown.is_discrete()) {
             for rows in &unknown.priors {
                 let ([low, high], at) =
                     (rows.prior.fixed_ends().map(|end| store.values(end)), store.values(rows.position));
                 let first = store.slots(unknown.region).start;
+                if let Some(ends) = rows.prior.sorted_between.map(|ends| ends.map(|end| store.values(end))) {
+                    let shape = &posterior.bound.layouts[unknown.variable].shape;
+                    let whole = |row| {
+                        shape.children(shape.rank() - 1, shape.parent(shape.rank() - 1, at.position(row)))
+                    };
+                    let leaders = (0..rows.rows).filter(|&row| whole(row).start == at.position(row));
+                    subsets.extend(leaders.map(|row| {
+                        (
+                            first + whole(row).start..first + whole(row).end,
+                            ends.each_ref().map(|end| end.at(row)),
+                        )
+                    }));
+                    continue;
+                }
                 integers.extend((0..rows.rows).map(|row| Integer {
                     slot: first + at.position(row),
                     low: low.at(row),
                     high: high.at(row),
+                    is_size: posterior.needs_jumps(unknown),
                 }));
             }
         }
-        Self { posterior, density, given, integers }
+        Self { posterior, density, given, integers, subsets }
     }
 
     /// A valid state, with the coordinates of the density in it too.
@@ -106,6 +127,18 @@ impl<'a, 'g> Starter<'a, 'g> {
             let state = target.workspace.memory.state_mut();
             for integer in self.integers.iter().filter(|integer| is_suspect[integer.slot]) {
                 state[integer.slot] = integer.guess(round, rng);
+            }
+            for (slots, [low, high]) in
+                self.subsets.iter().filter(|(slots, _)| is_suspect[slots.clone()].contains(&true))
+            {
+                let range = (high - low + 1.0) as usize;
+                let mut members = rand::seq::index::sample(rng, range, slots.len().min(range)).into_vec();
+                members.sort_unstable();
+                members.resize(slots.len(), 0);
+                state[slots.clone()]
+                    .iter_mut()
+                    .zip(members)
+                    .for_each(|(value, member)| *value = low + member as f64);
             }
             for k in (0..size).filter(|&k| is_suspect[self.density.elements[k]]) {
                 x[k] = self.guess(x[k], self.density.transformed.binary_search(&k).is_err(), round, rng);
@@ -136,7 +169,7 @@ impl<'a, 'g> Starter<'a, 'g> {
             // The next guess is made from the point that the fewest rows have refused.
             if count <= best.0 {
                 best = (count, x.clone());
-            } else if self.integers.is_empty() {
+            } else if self.integers.is_empty() && self.subsets.is_empty() {
                 x.copy_from_slice(&best.1);
                 target.commit(&x);
             }
@@ -274,6 +307,7 @@ impl Integer {
         };
         let offset = (rng.random::<f64>() * reach).floor();
         match (self.low.is_finite(), self.high.is_finite()) {
+            (true, _) if self.is_size => self.low + offset % (4 + round) as f64,
             (true, true) if (1..6).contains(&round) => self.high,
             (true, _) => self.low + offset,
             (false, true) => self.high - offset,

@@ -1,15 +1,17 @@
 //! One chain: the sweep that it has chosen, and the batch that completes its draws.
 
+use super::ladder::Ladder;
 use super::trial::Candidate;
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::fit::Report;
 use crate::plan::Sweep;
-use crate::plan::report::Step;
+use crate::plan::power::Heat;
 use crate::run::chain::{Beginning, Chain};
+use crate::run::progress::Pace;
 use crate::run::runner::Runner;
 use crate::run::{LogDensity, Settings};
 use crate::tape::{Memory, Rng};
-use crate::update::{Archive, Transition};
+use crate::update::{Archive, Persist, Transition};
 use rand::{Rng as _, SeedableRng};
 
 /// A kept draw is worth at least about the reciprocal of this.
@@ -29,11 +31,15 @@ pub struct Job<'a> {
     pub settings: &'a Settings,
     /// The log density, if the sweeps are of one.
     pub closure: Option<&'a LogDensity<'a>>,
+    /// The slot that counts the sizes that have run out of room, and the error for that.
+    pub overflow: Option<(std::ops::Range<usize>, &'a (dyn Fn() -> Error + Sync))>,
 }
 
 pub struct SweepChain<'a> {
     job: &'a Job<'a>,
-    chosen: Candidate<'a>,
+    /// The sweep on the posterior, and then those of any hotter rungs.
+    rungs: Vec<Candidate<'a>>,
+    ladder: Option<Ladder>,
     steps_per_draw: usize,
     /// Each sweep that was tried, and its work for an effective draw.
     trials: Vec<(usize, f64)>,
@@ -58,34 +64,53 @@ impl<'a> Job<'a> {
     }
 
     fn chain(&'a self, beginning: Beginning, rng: &mut Rng) -> SweepChain<'a> {
-        let (mut chosen, mut trials, mut steps) = (None, Vec::new(), 1);
-        let mut for_extras = Rng::seed_from_u64(rng.clone().next_u64());
+        let (rungs, trials, batch) = (Vec::new(), Vec::new(), Memory::new(0, 1));
+        let for_extras = Rng::seed_from_u64(rng.clone().next_u64());
+        let mut chain =
+            SweepChain { job: self, rungs, ladder: None, steps_per_draw: 1, trials, batch, for_extras };
         match beginning {
-            Beginning::Fresh(start, pace) => {
-                let best = chosen.insert(self.choose(start, &mut trials, pace, rng));
-                let overhead = best.sweep.completion.work_in_batch + 4.0 * self.usual as f64 + 20.0;
-                if !(best.sweep.moves.is_empty()
-                    || best.sweep.is_nuts_alone
-                    || self.settings.choices.keeps_every_sweep)
-                {
-                    steps = steps_per_draw(best.time, best.work, overhead);
-                }
-                best.tally.fill((0.0, 0.0));
-            }
-            Beginning::Saved(archive) => {
-                let number = archive.word(0) as usize;
-                archive.all([
-                    chosen.insert(self.candidate(number, &[], rng)),
-                    &mut steps,
-                    &mut trials,
-                    &mut for_extras,
-                ]);
-            }
+            Beginning::Fresh(start, pace) => chain.warm_up(start, pace, rng),
+            Beginning::Saved(archive) => chain.persist(archive),
         }
-        let chosen = chosen.expect("both ways give one");
-        let mut batch = Memory::new(self.slots, chosen.workspace.batch.width());
-        batch.broadcast(&chosen.workspace.memory, &chosen.sweep.tuned);
-        SweepChain { job: self, chosen, steps_per_draw: steps, trials, batch, for_extras }
+        let cold = &chain.rungs[0];
+        chain.batch = Memory::new(self.slots, cold.workspace.batch.width());
+        chain.batch.broadcast(&cold.workspace.memory, &cold.sweep.tuned);
+        chain
+    }
+}
+
+impl SweepChain<'_> {
+    fn warm_up(&mut self, start: &[f64], pace: &Pace, rng: &mut Rng) {
+        let (job, choices) = (self.job, &self.job.settings.choices);
+        if let Some(Heat::Annealing(schedule)) = choices.heat {
+            return self.rungs.push(job.anneal(start, schedule, pace, rng));
+        }
+        let best = job.choose(start, &mut self.trials, pace, rng);
+        if let Some(heat) = choices.heat {
+            let (ladder, rungs, steps) = job.temper(best, heat == Heat::Parallel, pace, rng);
+            (self.ladder, self.rungs, self.steps_per_draw) = (Some(ladder), rungs, steps);
+        } else {
+            let overhead = best.sweep.completion.work_in_batch + 4.0 * job.usual as f64 + 20.0;
+            if !(best.sweep.moves.is_empty() || best.sweep.is_nuts_alone) {
+                self.steps_per_draw = steps_per_draw(best.time, best.work, overhead);
+            }
+            self.rungs.push(best);
+        }
+        if choices.keeps_every_sweep {
+            self.steps_per_draw = 1;
+        }
+        self.rungs[0].tally.fill((0.0, 0.0));
+    }
+}
+
+impl Persist for SweepChain<'_> {
+    fn persist(&mut self, archive: &mut Archive) {
+        let number = archive.word(self.rungs.first().map_or(0, |cold| cold.number as u64)) as usize;
+        archive.list(&mut self.rungs, || self.job.candidate(number, &[], &mut Rng::seed_from_u64(0)));
+        archive.all([&mut self.steps_per_draw, &mut self.trials, &mut self.for_extras]);
+        if self.rungs.len() > 1 {
+            self.ladder.get_or_insert_default().persist(archive);
+        }
     }
 }
 
@@ -95,23 +120,32 @@ impl Chain for SweepChain<'_> {
     }
 
     fn advance(&mut self, rng: &mut Rng) -> Transition {
-        Transition::combined((0..self.steps_per_draw).map(|_| self.chosen.step(None, rng)))
+        let Self { rungs, ladder, steps_per_draw, .. } = self;
+        Transition::combined((0..*steps_per_draw).map(|_| match ladder {
+            None => rungs[0].step(None, rng),
+            Some(ladder) if rungs[0].workspace.failure.is_none() => ladder.step(rungs, None, rng),
+            Some(_) => 0.0.into(),
+        }))
     }
 
     fn keep(&mut self, lane: usize) {
-        let width = self.width();
-        for slots in &self.chosen.sweep.kept {
+        let (width, cold) = (self.width(), &self.rungs[0]);
+        for slots in &cold.sweep.kept {
             let lanes = self.batch.slots_mut(slots).chunks_exact_mut(width);
-            lanes
-                .zip(self.chosen.workspace.memory.slots(slots))
-                .for_each(|(lanes, &value)| lanes[lane] = value);
+            lanes.zip(cold.workspace.memory.slots(slots)).for_each(|(lanes, &value)| lanes[lane] = value);
         }
     }
 
     fn complete(&mut self, rng: &mut Rng) -> Result<()> {
-        self.chosen.sweep.completion.run(&mut self.batch, rng);
-        self.chosen.sweep.extras.run(&mut self.batch, &mut self.for_extras);
-        self.chosen.workspace.failure.take().map_or(Ok(()), refuse)
+        let cold = &mut self.rungs[0];
+        cold.sweep.completion.run(&mut self.batch, rng);
+        cold.sweep.extras.run(&mut self.batch, &mut self.for_extras);
+        if let Some((slots, error)) = &self.job.overflow
+            && self.batch.slots(slots).iter().any(|&count| count > 0.0)
+        {
+            return Err(error());
+        }
+        cold.workspace.failure.take().map_or(Ok(()), refuse)
     }
 
     fn column(&self, number: usize) -> &[f64] {
@@ -120,28 +154,21 @@ impl Chain for SweepChain<'_> {
     }
 
     fn save(&mut self, archive: &mut Archive) {
-        archive.word(self.chosen.number as u64);
-        archive.all([&mut self.chosen, &mut self.steps_per_draw, &mut self.trials, &mut self.for_extras]);
+        self.persist(archive);
     }
 
     fn report(&mut self) -> Option<Report> {
-        let Self { job, chosen, .. } = self;
-        let (audit, verdicts) = &chosen.sweep.audit;
-        chosen.settle();
-        chosen.workspace.run(audit);
-        if verdicts.iter().flat_map(|slots| chosen.workspace.memory.slots(slots)).any(|&holds| holds != 1.0) {
+        let (job, cold) = (self.job, &mut self.rungs[0]);
+        let (audit, verdicts) = &cold.sweep.audit;
+        cold.settle();
+        cold.workspace.run(audit);
+        if verdicts.iter().flat_map(|slots| cold.workspace.memory.slots(slots)).any(|&holds| holds != 1.0) {
             return None;
         }
-        let step = |(step, moves): &(Step, std::ops::Range<usize>)| {
-            let (total, count) = chosen.tally[moves.clone()]
-                .iter()
-                .fold((0.0, 0.0), |sums, own| (sums.0 + own.0, sums.1 + own.1));
-            Step { acceptance: if count > 0.0 { total / count } else { 1.0 }, ..step.clone() }
-        };
         let faults =
-            job.statements.iter().zip(&chosen.workspace.faults).filter(|(_, is_at_fault)| **is_at_fault);
+            job.statements.iter().zip(&cold.workspace.faults).filter(|(_, is_at_fault)| **is_at_fault);
         Some(Report {
-            steps: chosen.sweep.steps.iter().map(step).collect(),
+            steps: cold.steps(),
             trials: self
                 .trials
                 .iter()
@@ -149,13 +176,14 @@ impl Chain for SweepChain<'_> {
                 .collect(),
             steps_per_draw: self.steps_per_draw,
             faults: faults.map(|(&text, _)| text.into()).collect(),
+            tempering: self.ladder.as_ref().map(Ladder::report),
         })
     }
 }
 
 /// The sweeps between kept draws: enough for a draw to be worth keeping, and more while they
 /// cost little beside completing and storing one.
-fn steps_per_draw(time: f64, work: f64, overhead: f64) -> usize {
+pub fn steps_per_draw(time: f64, work: f64, overhead: f64) -> usize {
     let correlation = (time - 1.0) / (time + 1.0);
     let speed = |steps: usize| {
         let left = correlation.powi(steps as i32);

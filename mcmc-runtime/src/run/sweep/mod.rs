@@ -1,9 +1,11 @@
 //! A chain that repeats a sweep of updates: how it chooses the sweep, tunes it and runs it.
 
 mod chain;
+mod ladder;
 mod target;
 mod trial;
 mod updates;
 
-pub use chain::Job;
+pub use chain::{Job, steps_per_draw};
 pub use target::{Evaluator, Workspace};
+pub use trial::Candidate;

@@ -1,7 +1,10 @@
 //! A chain's memory, and compiled densities as targets for kernels.
 
+use crate::plan::Contrasts;
 use crate::plan::density::Density;
 use crate::tape::{BATCH, Memory, Program, Rng};
+use crate::update::exchange::Unnormalised;
+use crate::update::jump::Configuration;
 use crate::update::{Archive, Persist, Sites, Target};
 use rand::RngExt;
 use std::ops::Range;
@@ -47,6 +50,13 @@ impl Workspace {
     pub fn run(&mut self, program: &Program) {
         self.work += program.work;
         program.run(&mut self.memory, &mut self.rng);
+    }
+
+    /// The value of a density that has no coordinates.
+    pub fn ln_density(&mut self, density: &Density) -> f64 {
+        self.run(&density.evaluate);
+        self.clean(density, false);
+        self.memory.slots(&density.value)[0]
     }
 
     /// Replaces NaN and +∞ by −∞, and notes which statements were at fault.
@@ -207,6 +217,37 @@ impl Target for Evaluator<'_> {
         batch.broadcast(memory, &tuning.slots);
         self.recover(x);
         true
+    }
+}
+
+impl Configuration for (&Density, &mut Workspace) {
+    fn state(&mut self) -> &mut [f64] {
+        self.1.memory.state_mut()
+    }
+
+    fn ln_density(&mut self) -> f64 {
+        self.1.ln_density(self.0)
+    }
+}
+
+impl Unnormalised for (Evaluator<'_>, &Contrasts) {
+    fn target(&mut self) -> &mut dyn Target {
+        &mut self.0
+    }
+
+    fn parameters(&mut self, x: &[f64]) -> Vec<f64> {
+        self.0.commit(x);
+        self.0.workspace.run(&self.1.prepare);
+        self.1.inputs.iter().flat_map(|slots| self.0.workspace.memory.slots(slots)).copied().collect()
+    }
+
+    fn contrast(&mut self, proposed: &[f64], other: &[f64], rng: &mut Rng) -> f64 {
+        let contrast = self.1.draw(proposed, other, rng);
+        self.0.workspace.work += self.1.work();
+        if contrast.is_nan() {
+            self.0.workspace.failure.get_or_insert("a distribution that is not normalised gave no draw, or a NaN density of one; it needs an exact `draw`".into());
+        }
+        contrast
     }
 }
 

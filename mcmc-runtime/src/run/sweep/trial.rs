@@ -4,9 +4,11 @@
 
 use super::chain::{Job, MOST_STEPS_PER_DRAW, STEPS_FOR_A_DRAW};
 use super::target::Workspace;
-use super::updates::Update;
+use super::updates::{Update, climb};
 use crate::fit::diagnostics::effective_size;
 use crate::plan::Sweep;
+use crate::plan::report::Step;
+use crate::run::LogDensity;
 use crate::run::progress::Pace;
 use crate::tape::{BATCH, LANES, Rng};
 use crate::update::{Archive, Persist, Progress, Transition};
@@ -31,6 +33,7 @@ pub struct Candidate<'a> {
     pub sweep: &'a Sweep,
     updates: Vec<Update<'a>>,
     pub workspace: Workspace,
+    closure: Option<&'a LogDensity<'a>>,
     /// The sweeps for an effective draw, and the work of a sweep.
     pub time: f64,
     pub work: f64,
@@ -43,7 +46,7 @@ pub struct Candidate<'a> {
 
 impl<'a> Job<'a> {
     /// The best sweep. `trials` gets the work for an effective draw of each that was compared.
-    pub(super) fn choose(
+    pub(in crate::run) fn choose(
         &self,
         start: &[f64],
         trials: &mut Vec<(usize, f64)>,
@@ -80,7 +83,7 @@ impl<'a> Job<'a> {
     }
 
     /// A sweep at a state. It must then be started, or restored.
-    pub(super) fn candidate(&self, number: usize, state: &[f64], rng: &mut Rng) -> Candidate<'a> {
+    pub(in crate::run) fn candidate(&self, number: usize, state: &[f64], rng: &mut Rng) -> Candidate<'a> {
         let sweep = &self.sweeps[number];
         let mut workspace =
             Workspace::new(state, self.slots, batch_width(sweep), self.statements.len(), Rng::from_rng(rng));
@@ -89,12 +92,9 @@ impl<'a> Job<'a> {
         Candidate {
             number,
             sweep,
-            updates: sweep
-                .moves
-                .iter()
-                .map(|planned| Update::new(planned, &sweep.moves, self.closure))
-                .collect(),
+            updates: sweep.moves.iter().map(|planned| Update::new(planned, sweep, self.closure)).collect(),
             workspace,
+            closure: self.closure,
             time: 1.0,
             work: 0.0,
             tally: vec![(0.0, 0.0); sweep.moves.len()],
@@ -106,10 +106,8 @@ impl<'a> Job<'a> {
     /// Gives up on a sweep whose effective draws plainly cost more than `bar`.
     fn warm_up(&self, number: usize, state: &[f64], bar: f64, pace: &Pace, rng: &mut Rng) -> Candidate<'a> {
         let (sweep, mut candidate) = (&self.sweeps[number], self.candidate(number, state, rng));
-        for (update, planned) in candidate.updates.iter_mut().zip(&sweep.moves) {
-            update.start(planned, &mut candidate.workspace, rng);
-        }
-        let usual = self.settings.warmup.or(candidate.updates.iter().map(Update::warmup).max()).unwrap_or(0);
+        candidate.start(rng);
+        let usual = self.settings.warmup.unwrap_or(candidate.warmup());
         // After another sweep the state is already typical, and an augmentation has little to tune.
         let total = if sweep.is_augmented {
             usual.min((TRIAL_DRAWS * bar / sweep.promise + 30.0) as usize)
@@ -144,7 +142,7 @@ impl<'a> Job<'a> {
         candidate
     }
 
-    fn note(&self, candidate: &mut Candidate, trace: &mut Vec<f64>) {
+    pub(super) fn note(&self, candidate: &mut Candidate, trace: &mut Vec<f64>) {
         candidate.settle();
         trace.extend(self.watched.iter().map(|&slot| candidate.workspace.memory.state()[slot]));
     }
@@ -204,6 +202,60 @@ impl Candidate<'_> {
         }))
     }
 
+    pub fn start(&mut self, rng: &mut Rng) {
+        for (update, planned) in self.updates.iter_mut().zip(&self.sweep.moves) {
+            update.start(planned, &mut self.workspace, rng);
+        }
+    }
+
+    /// The steps of warm-up that its updates would like.
+    pub fn warmup(&self) -> usize {
+        self.updates.iter().map(Update::warmup).max().unwrap_or(0)
+    }
+
+    /// Sets the power of the likelihood, and returns what it was.
+    pub fn set_power(&mut self, power: f64) -> f64 {
+        let slot = self.sweep.power.as_ref().expect("the sweep has a power").slot;
+        std::mem::replace(&mut self.workspace.memory.state_mut()[slot], power)
+    }
+
+    /// How much greater the log density of its state would be at another power.
+    pub fn gain(&mut self, power: f64) -> f64 {
+        let (own, density) =
+            (self.set_power(power), self.sweep.power.as_ref().and_then(|power| power.density.as_deref()));
+        let there = density.map(|density| self.workspace.ln_density(density));
+        self.set_power(own);
+        match (there.zip(density), self.closure) {
+            (Some((there, density)), _) => there - self.workspace.ln_density(density),
+            (_, closure) => {
+                (power - own)
+                    * closure
+                        .expect("it is of a model or of a closure")
+                        .ln_likelihood(self.workspace.memory.state())
+            }
+        }
+    }
+
+    /// Moves the continuous unknowns of an annealed model uphill.
+    pub fn climb(&mut self) {
+        self.sweep
+            .power
+            .iter()
+            .flat_map(|power| &power.density)
+            .for_each(|density| climb(density, &mut self.workspace));
+    }
+
+    /// The steps of its plan, with how often they have accepted.
+    pub fn steps(&self) -> Vec<Step> {
+        let step = |(step, moves): &(Step, std::ops::Range<usize>)| {
+            let (total, count) = self.tally[moves.clone()]
+                .iter()
+                .fold((0.0, 0.0), |sums, own| (sums.0 + own.0, sums.1 + own.1));
+            Step { acceptance: if count > 0.0 { total / count } else { 1.0 }, ..step.clone() }
+        };
+        self.sweep.steps.iter().map(step).collect()
+    }
+
     /// Brings the unknowns up to date.
     pub fn settle(&mut self) {
         if self.sweep.is_alone {
@@ -215,6 +267,10 @@ impl Candidate<'_> {
 impl Persist for Candidate<'_> {
     fn persist(&mut self, archive: &mut Archive) {
         self.sweep.state.iter().for_each(|slots| archive.each(self.workspace.memory.slots_mut(slots)));
+        self.sweep
+            .power
+            .iter()
+            .for_each(|power| self.workspace.memory.state_mut()[power.slot].persist(archive));
         archive.all([&mut self.workspace, &mut self.tally]);
         self.updates.iter_mut().for_each(|update| update.persist(&mut self.workspace, archive));
     }
@@ -234,7 +290,7 @@ fn batch_width(sweep: &Sweep) -> usize {
 }
 
 /// The longest autocorrelation time among the columns of a trace. If none moves, it is longer than the trace.
-fn longest_time(trace: &[f64], columns: usize) -> f64 {
+pub fn longest_time(trace: &[f64], columns: usize) -> f64 {
     let time = |column: usize| {
         let values: Vec<f64> = trace.iter().skip(column).step_by(columns).copied().collect();
         Some(values.len() as f64 / effective_size(&values, 2)?)

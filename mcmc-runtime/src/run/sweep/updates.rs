@@ -2,12 +2,14 @@
 
 use super::target::{Evaluator, Workspace};
 use crate::plan::density::Density;
-use crate::plan::{Move, Supplied, UNKNOWN_WORK};
+use crate::plan::{Contrasts, Move, Supplied, Sweep, UNKNOWN_WORK};
 use crate::run::LogDensity;
 use crate::run::closure::Block;
 use crate::tape::{Program, Rng};
 use crate::update::climb::approach;
 use crate::update::enumerate::Enumerate;
+use crate::update::exchange::ExchangeKernel;
+use crate::update::jump::Jumps;
 use crate::update::topics::TopicKernel;
 use crate::update::{Archive, Choice, Kernel, Progress, RandomWalk, SiteKernel, Target, Transition};
 use rustc_hash::FxHashSet;
@@ -22,6 +24,8 @@ pub enum Update<'a> {
     /// With the coordinates that move, if not all do.
     Separate(Cursor<'a>, Box<dyn SiteKernel>, Option<&'a [usize]>),
     Topics(&'a Program, TopicKernel<'a>, f64),
+    Jump(&'a Density, &'a Jumps, Vec<f64>),
+    Exchange(Cursor<'a>, &'a Contrasts, ExchangeKernel),
     Supplied(&'a Supplied),
     Block(Block<'a>),
 }
@@ -36,13 +40,19 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    fn new(density: &'a Density, sweep: &[Move]) -> Self {
+    fn new(density: &'a Density, sweep: &Sweep) -> Self {
         let own: FxHashSet<_> = density.elements.iter().collect();
         let mut others =
-            sweep.iter().filter_map(Move::density).filter(|&other| !std::ptr::eq(other, density));
+            sweep.moves.iter().filter_map(Move::density).filter(|&other| !std::ptr::eq(other, density));
         let is_shared = others.any(|other| other.elements.iter().any(|slot| own.contains(slot)));
+        let is_shared = is_shared || sweep.moves.iter().any(|other| matches!(other, Move::Refresh(_)));
         let x = vec![0.0; density.position.len()];
-        Self { density, x, measured: Vec::new(), goes_stale: density.is_anchored || is_shared }
+        Self {
+            density,
+            x,
+            measured: Vec::new(),
+            goes_stale: density.is_anchored || is_shared || sweep.power.is_some(),
+        }
     }
 
     /// Takes its place from the unknowns.
@@ -61,7 +71,7 @@ impl<'a> Cursor<'a> {
         plain: &Density,
         workspace: &'b mut Workspace,
     ) -> (Evaluator<'b>, &'b mut [f64]) {
-        let mut climber = Cursor::new(plain, &[]);
+        let mut climber = Cursor::new(plain, &Sweep::default());
         let (mut target, x) = climber.start(workspace);
         let zeros = vec![0.0; x.len()];
         if target.ln_density(&zeros) > target.ln_density(x) {
@@ -109,14 +119,31 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Moves the unknowns of a density uphill.
+pub fn climb(density: &Density, workspace: &mut Workspace) {
+    let mut climber = Cursor::new(density, &Sweep::default());
+    let (mut target, x) = climber.start(workspace);
+    approach(&mut target, x);
+    target.commit(x);
+}
+
 impl<'a> Update<'a> {
-    pub fn new(planned: &'a Move, sweep: &[Move], closure: Option<&'a LogDensity<'a>>) -> Self {
+    pub fn new(planned: &'a Move, sweep: &Sweep, closure: Option<&'a LogDensity<'a>>) -> Self {
         match planned {
             Move::Supplied(supplied) => Self::Supplied(supplied),
-            Move::Block(coordinates, mover) => {
-                Self::Block(Block::new(closure.expect("blocks are of a closure"), coordinates, mover))
-            }
-            Move::Exact(program) | Move::Impute(program) => Self::Exact(program),
+            Move::Jump(density, jumps) => Self::Jump(density, jumps, Vec::new()),
+            Move::Exchange(density, contrasts) => Self::Exchange(
+                Cursor::new(density, sweep),
+                contrasts,
+                ExchangeKernel::new(density.position.len(), contrasts.is_moller),
+            ),
+            Move::Block(coordinates, mover) => Self::Block(Block::new(
+                closure.expect("blocks are of a closure"),
+                coordinates,
+                mover,
+                sweep.power.is_some(),
+            )),
+            Move::Exact(program) | Move::Refresh(program) | Move::Impute(program) => Self::Exact(program),
             Move::Topics(both) => Self::Topics(&both.0, TopicKernel::new(&both.1), both.1.work()),
             Move::Rescale(density) => {
                 let kernel = Choice::from(RandomWalk::default()).separate(density.position.len());
@@ -149,7 +176,7 @@ impl<'a> Update<'a> {
                 kernel.start(&mut target, x, rng);
                 target.commit(x);
             }
-            (Self::Separate(cursor, ..), _) => _ = cursor.start(workspace),
+            (Self::Separate(cursor, ..) | Self::Exchange(cursor, ..), _) => _ = cursor.start(workspace),
             (Self::Block(block), _) => block.start(workspace, rng),
             _ => {}
         }
@@ -165,8 +192,12 @@ impl<'a> Update<'a> {
                 cursor.persist(workspace, archive);
                 kernel.persist(archive);
             }
+            Self::Exchange(cursor, _, kernel) => {
+                cursor.persist(workspace, archive);
+                kernel.persist(archive);
+            }
             Self::Block(block) => block.persist(archive),
-            Self::Exact(_) | Self::Topics(..) | Self::Supplied(_) => {}
+            Self::Exact(_) | Self::Jump(..) | Self::Topics(..) | Self::Supplied(_) => {}
         }
     }
 
@@ -179,7 +210,11 @@ impl<'a> Update<'a> {
     }
 
     pub fn warmup(&self) -> usize {
-        self.kernel().map_or(BURN_IN, Kernel::warmup)
+        match self {
+            Self::Exchange(.., kernel) => kernel.warmup(),
+            Self::Jump(..) => 5 * BURN_IN,
+            _ => self.kernel().map_or(BURN_IN, Kernel::warmup),
+        }
     }
 
     pub fn autocorrelation_time(&self) -> Option<f64> {
@@ -213,6 +248,15 @@ impl<'a> Update<'a> {
                 }
                 transition
             }
+            Self::Jump(density, jumps, saved) => jumps.step(&mut (*density, workspace), saved, rng).into(),
+            Self::Exchange(cursor, contrasts, kernel) => {
+                cursor.catch_up(workspace);
+                let (target, x) = cursor.on(workspace);
+                let mut density = (target, *contrasts);
+                let acceptance = kernel.step(&mut density, x, tuning, rng);
+                density.0.commit(x);
+                acceptance.into()
+            }
             Self::Block(block) => block.step(workspace, is_alone, tuning, rng),
             Self::Supplied(supplied) => {
                 workspace.run(&supplied.prepare);
@@ -232,17 +276,26 @@ impl<'a> Update<'a> {
                 cursor.catch_up(workspace);
                 let (mut target, x) = cursor.on(workspace);
                 let together = target.density.value.len();
-                let mut acceptance = 0.0;
+                let (mut acceptance, mut taken) = (0.0, 0.0);
                 target.place(x);
-                let count = chosen.map_or(x.len() / together, <[usize]>::len);
+                let (count, presence) =
+                    (chosen.map_or(x.len() / together, <[usize]>::len), &target.density.presence);
+                presence.iter().for_each(|(program, _)| target.workspace.run(program));
                 for first in (0..count).map(|k| chosen.map_or(k * together, |chosen| chosen[k])) {
+                    if presence
+                        .as_ref()
+                        .is_some_and(|(_, slots)| target.workspace.memory.state()[slots[first]].is_nan())
+                    {
+                        continue;
+                    }
                     let sites = first..first + together;
+                    taken += 1.0;
                     acceptance += kernel.step(&mut target, sites.clone(), &mut x[sites.clone()], tuning, rng);
                     target.workspace.memory.slots_mut(&target.density.position)[sites.clone()]
                         .copy_from_slice(&x[sites]);
                 }
                 target.commit(x);
-                (acceptance / count.max(1) as f64).into()
+                if taken > 0.0 { acceptance / taken } else { 1.0 }.into()
             }
         }
     }

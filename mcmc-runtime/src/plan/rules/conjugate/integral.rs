@@ -1,4 +1,4 @@
-//! Integrates out a gamma, beta or Dirichlet unknown. Its kernel's integral becomes a factor.
+//! Integrates out a conjugate unknown. Its kernel's integral becomes a factor.
 
 use super::derive;
 use crate::plan::posterior::{Posterior, Unknown};
@@ -10,13 +10,30 @@ use mcmc_core::family::beta;
 use std::rc::Rc;
 
 pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>>) -> Outcome<ExactDraw<'g>> {
+    integrate_if(posterior, unknown, false)
+}
+
+/// A normal unknown is otherwise left to the Gaussian rule, whose integral does not cancel. This one
+/// stays a formula, in which the variance may be conjugate in turn.
+pub fn integrate_even_normal<'g>(
+    posterior: &mut Posterior<'_, 'g>,
+    unknown: &Rc<Unknown<'g>>,
+) -> Outcome<ExactDraw<'g>> {
+    integrate_if(posterior, unknown, true)
+}
+
+fn integrate_if<'g>(
+    posterior: &mut Posterior<'_, 'g>,
+    unknown: &Rc<Unknown<'g>>,
+    takes_normal: bool,
+) -> Outcome<ExactDraw<'g>> {
     let (store, holders) = (posterior.store, posterior.holders(unknown));
     let conditional = derive(posterior, unknown, &holders, &unknown.positions)?
         .ok_or("its elements depend on one another")?;
     let (kernel, rows) = (conditional.kernel, unknown.len());
     let source = match holders.first() {
         _ if conditional.ends.is_some() => return Err("its conditional is truncated".into()),
-        _ if kernel == Kernel::Normal => {
+        _ if kernel == Kernel::Normal && !takes_normal => {
             return Err("it is normal, but not in a block that can be factorised".into());
         }
         Some(holder) if conditional.improper_element(store).is_none() => holder.factor,
@@ -24,7 +41,10 @@ pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>
     };
     let mut factors = conditional.rest.clone();
     let [a, b] = conditional.parameters(store);
-    let integral = if conditional.prior.iter().any(|coefficient| coefficient.is_random()) {
+    let integral = if kernel == Kernel::Normal {
+        0.5 * conditional.coefficients()[0].square() * b.recip() - 0.5 * b.ln()
+            + mcmc_core::special::LN_SQRT_TAU
+    } else if conditional.prior.iter().any(|coefficient| coefficient.is_random()) {
         // Unknown hyperparameters can be so large that the prior's constant and the integral
         // cancel to noise, so their ratio is formed instead.
         let is_in_family = unknown.priors.iter().all(|rows| rows.prior.is_normalised)

@@ -7,7 +7,7 @@ mod ends;
 mod integral;
 mod unfold;
 
-pub use integral::integrate;
+pub use integral::{integrate, integrate_even_normal};
 
 use super::{ExactDraw, Outcome};
 use crate::plan::colouring::colours;
@@ -75,8 +75,11 @@ impl<'g> Conditional<'g> {
         let parameters = self.parameters(store);
         let inside = |x: Expr<'g>, high: f64| x.at_least(2.0 * f64::MIN_POSITIVE).at_most(high);
         let value = match (self.kernel, self.ends) {
-            (kernel, Some(ends)) => ends::draw(kernel, self.coefficients(), ends),
-            (Kernel::Normal, _) => normal::draw(graph, &parameters),
+            (kernel, Some(ends)) => {
+                ends::draw(kernel, self.coefficients(), ends.map(|end| end - centre(unknown)))
+                    + centre(unknown)
+            }
+            (Kernel::Normal, _) => normal::draw(graph, &parameters) + centre(unknown),
             (Kernel::Gamma(power), _) => {
                 inside((graph.noise(Noise::Gamma, &parameters[..1]) / parameters[1]).pow(1.0 / power), 1e300)
             }
@@ -102,6 +105,11 @@ impl<'g> Conditional<'g> {
         };
         vec![Batch::set(rows, unknown.region, store.positions(self.positions.iter().copied()), value)]
     }
+}
+
+/// What a conditional is derived about. Only a whole line can be shifted.
+fn centre(unknown: &Unknown) -> f64 {
+    if unknown.space == Ok(Space::Line) { unknown.centre } else { 0.0 }
 }
 
 /// The conditionals of an unknown, in sets that are drawn one after another.
@@ -171,7 +179,7 @@ fn derive<'g>(
                 let is_identity = positions.iter().copied().eq(0..places.len());
                 let group = if is_identity { read.arg(0) } else { store.settled(group) };
                 let (open, walls) = ends.take_walls(Term { rows: rows.len(), group, value: density }, read);
-                let series = Series::of(open.replace(read, x), x).ok_or_else(refusal)?;
+                let series = Series::of(open.replace(read, x + centre(unknown)), x).ok_or_else(refusal)?;
                 statistics.extend(series.statistics());
                 fitting(&statistics).ok_or_else(refusal)?;
                 let given: Vec<_> =

@@ -3,7 +3,12 @@
 //! Helper functions, plain `let`s, arrays as values and the spellings of families are gone. The
 //! types are generic over how an expression is held: as an [`Expr`], or as a number when encoded.
 
-use crate::expr::{Expr, Graph, Interval, Op, Source, reachable};
+mod encoding;
+mod varying;
+
+pub use varying::Loop;
+
+use crate::expr::{Expr, Interval, Op, Source};
 use serde::{Deserialize, Serialize};
 
 /// A whole model.
@@ -14,6 +19,8 @@ pub struct Model<E> {
     pub variables: Vec<Variable>,
     pub scopes: Vec<Scope<E>>,
     pub statements: Vec<Statement<E>>,
+    /// The number of the first function of each distribution that plain code defines.
+    pub distributions: Vec<u32>,
 }
 
 /// An array of data.
@@ -68,7 +75,7 @@ impl<E> Scope<E> {
     }
 }
 
-/// How often a block runs. It depends on data alone.
+/// How often a block runs. Only the end of a loop may depend on unknowns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Control<E> {
     Loop { counter: u32, from: E, to: E },
@@ -85,6 +92,21 @@ pub struct Statement<E> {
     /// What it adds to the log density, where its checks hold.
     pub density: E,
     pub checks: Vec<Check<E>>,
+    /// Only once the runtime has padded a loop whose end is unknown, and only for what that defines.
+    pub presence: Option<Presence<E>>,
+}
+
+/// When an element of an array whose length varies is there.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Presence<E> {
+    pub holds: E,
+    /// The element, as users see it.
+    pub value: E,
+    /// Of the outermost such loop: the turn that defines it, from 0, and how many turns are taken.
+    pub turn: E,
+    pub turns: E,
+    /// A draw of it while it is absent, if that is known.
+    pub draw: Option<E>,
 }
 
 /// What a statement defines.
@@ -150,6 +172,8 @@ pub struct Prior<E> {
     pub component: Option<E>,
     /// For a user's distribution, whether its measure is really [`Measure::Counting`].
     pub is_discrete: Option<E>,
+    /// For an element of a sorted vector, the ends that all its elements lie between. Sorted integers are distinct.
+    pub sorted_between: Option<[E; 2]>,
 }
 
 /// What a density is taken against.
@@ -302,7 +326,8 @@ impl<E: Copy> Prior<E> {
             draw: self.draw.map(&mut *f),
             component: self.component.map(&mut *f),
             is_discrete: self.is_discrete.map(&mut *f),
-            location_scale: self.location_scale.map(|pair| pair.map(f)),
+            location_scale: self.location_scale.map(|pair| pair.map(&mut *f)),
+            sorted_between: self.sorted_between.map(|pair| pair.map(f)),
         }
     }
 }
@@ -340,7 +365,21 @@ impl<E: Copy> Statement<E> {
             arguments: check.arguments.iter().map(|(name, e)| (name.clone(), f(*e))).collect(),
         });
         let checks = checks.collect();
-        Statement { scope: self.scope, text: self.text.clone(), role, density: f(self.density), checks }
+        let presence = self.presence.map(|Presence { holds, value, turn, turns, draw }| Presence {
+            holds: f(holds),
+            value: f(value),
+            turn: f(turn),
+            turns: f(turns),
+            draw: draw.map(&mut *f),
+        });
+        Statement {
+            scope: self.scope,
+            text: self.text.clone(),
+            role,
+            density: f(self.density),
+            checks,
+            presence,
+        }
     }
 }
 
@@ -357,16 +396,14 @@ impl<E: Copy> Model<E> {
         });
         let scopes = scopes.collect();
         let statements = self.statements.iter().map(|statement| statement.map(f)).collect();
-        Model { fields: self.fields.clone(), variables: self.variables.clone(), scopes, statements }
+        Model {
+            fields: self.fields.clone(),
+            variables: self.variables.clone(),
+            scopes,
+            statements,
+            distributions: self.distributions.clone(),
+        }
     }
-}
-
-#[derive(Serialize, Deserialize)]
-struct EncodedNode {
-    op: Op,
-    args: Vec<usize>,
-    /// The bounds and randomness of a leaf, which cannot be worked out again.
-    facts: Option<(Interval, bool)>,
 }
 
 impl<'g> Model<Expr<'g>> {
@@ -381,37 +418,5 @@ impl<'g> Model<Expr<'g>> {
         let mut roots = Vec::new();
         self.map(&mut |root| roots.push(root));
         roots
-    }
-
-    /// The model as bytes, which cost a user's build far less than the equivalent code.
-    pub fn encode(&self) -> Vec<u8> {
-        let nodes = reachable(&self.roots());
-        let mut number = |node: Expr<'g>| nodes.partition_point(|&other| other < node);
-        let encoded = nodes.iter().map(|node| EncodedNode {
-            op: node.op(),
-            args: node.args().into_iter().map(number).collect(),
-            facts: matches!(node.op(), Op::Counter(_) | Op::Element(_))
-                .then(|| (node.bounds(), node.is_random())),
-        });
-        postcard::to_allocvec(&(encoded.collect::<Vec<_>>(), self.map(&mut number)))
-            .expect("plain data can be encoded")
-    }
-
-    /// Reads what [`encode`](Self::encode) wrote.
-    pub fn decode(bytes: &[u8], graph: &'g Graph) -> Self {
-        let (encoded, model): (Vec<EncodedNode>, Model<usize>) =
-            postcard::from_bytes(bytes).expect("the macro and the runtime are of one version");
-        let mut nodes: Vec<Expr<'g>> = Vec::with_capacity(encoded.len());
-        for EncodedNode { op, args, facts } in encoded {
-            if let Op::Counter(tag) | Op::Noise(_, tag) = op {
-                graph.reserve_tag(tag);
-            }
-            let args: Vec<_> = args.into_iter().map(|a| nodes[a]).collect();
-            nodes.push(match facts {
-                Some((bounds, is_random)) => graph.leaf(op, &args, bounds, is_random),
-                None => graph.build(op, &args),
-            });
-        }
-        model.map(&mut |number| nodes[number])
     }
 }
