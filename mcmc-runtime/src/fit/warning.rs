@@ -63,8 +63,10 @@ pub fn find(results: &Results, columns: &[Column], rows: &[(String, Statistics)]
     let least = |row: &Statistics| [row.ess_bulk, row.ess_tail].into_iter().flatten().reduce(f64::min);
     let few = worst(&|row| least(row).filter(|&size| size < LEAST_ESS * recording.chains as f64), 1.0);
     let variables = columns.chunk_by(|a, b| std::ptr::eq(a.variable, b.variable));
-    let switched: Vec<_> =
-        variables.filter(|own| has_switched(own)).map(|own| own[0].variable.name.clone()).collect();
+    let switched: Vec<_> = variables
+        .filter(|own| !own[0].variable.varies && has_switched(own))
+        .map(|own| own[0].variable.name.clone())
+        .collect();
     let is_apart = |&&(column, (_, row)): &&(&Column, &(String, Statistics))| {
         row.r_hat > Some(1.1) && switched.is_empty() && are_apart(&column.draws)
     };

@@ -6,7 +6,7 @@ use super::report::Step;
 use super::{Contrasts, Mover, Supplied};
 use crate::tape::Program;
 use crate::update::Choice;
-use crate::update::jump::Jumps;
+use crate::update::jump::{Jumps, LEAST_ATTEMPTS};
 use crate::update::topics::Topics;
 use std::ops::Range;
 use std::sync::Arc;
@@ -105,7 +105,7 @@ impl Move {
             Self::Joint(density, Choice::Nuts(_)) | Self::Laplace(density, ..) => {
                 10.0 * density.gradient.as_ref().map_or(0.0, |(program, _)| program.work)
             }
-            Self::Jump(density, jumps) => jumps.attempts() as f64 * density.evaluate.work,
+            Self::Jump(density, _) => LEAST_ATTEMPTS * density.evaluate.work,
             Self::Exchange(density, contrasts) => 2.0 * density.evaluate.work + contrasts.work(),
             Self::Joint(density, _) => 2.0 * density.evaluate.work,
             Self::Separate(density, _) => 6.0 * each(density),

@@ -11,6 +11,8 @@ use super::accepts;
 use crate::tape::Rng;
 use rand::RngExt;
 
+pub const LEAST_ATTEMPTS: f64 = 12.0;
+
 /// A size, if there is one, and the arrays that follow it.
 pub struct Jumps {
     pub size: Option<Size>,
@@ -78,9 +80,10 @@ fn integer([low, high]: [f64; 2], rng: &mut Rng) -> f64 {
 }
 
 impl Jumps {
-    /// How many moves a step tries.
-    pub fn attempts(&self) -> usize {
-        4 + self.arrays.iter().map(Array::len).max().unwrap_or(0).min(28)
+    /// How many moves a step should try in this state: some for each element.
+    pub fn attempts(&self, state: &[f64]) -> f64 {
+        let size = self.size.map_or(0.0, |size| state[size.slot]);
+        LEAST_ATTEMPTS + self.arrays.first().map_or(0.0, |array| 12.0 * (size + array.extra).max(0.0))
     }
 
     fn slots(&self) -> impl Iterator<Item = usize> {
@@ -91,10 +94,16 @@ impl Jumps {
     }
 
     /// Returns the share of the moves that were accepted. `saved` is scratch space.
-    pub fn step(&self, target: &mut dyn Configuration, saved: &mut Vec<f64>, rng: &mut Rng) -> f64 {
+    pub fn step(
+        &self,
+        target: &mut dyn Configuration,
+        attempts: usize,
+        saved: &mut Vec<f64>,
+        rng: &mut Rng,
+    ) -> f64 {
         let order = self.arrays.first().map(|array| array.order);
         let (mut before, mut accepted) = (target.ln_density(), 0.0);
-        for _ in 0..self.attempts() {
+        for _ in 0..attempts {
             let state = target.state();
             saved.clear();
             saved.extend(self.slots().map(|slot| state[slot]));
@@ -113,7 +122,7 @@ impl Jumps {
                 }
             }
         }
-        accepted / self.attempts() as f64
+        accepted / attempts as f64
     }
 
     /// A birth or a death. Returns the log ratio of the chances of the reverse and of itself.

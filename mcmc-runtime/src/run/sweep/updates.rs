@@ -9,7 +9,7 @@ use crate::tape::{Program, Rng};
 use crate::update::climb::approach;
 use crate::update::enumerate::Enumerate;
 use crate::update::exchange::ExchangeKernel;
-use crate::update::jump::Jumps;
+use crate::update::jump::{Jumps, LEAST_ATTEMPTS};
 use crate::update::topics::TopicKernel;
 use crate::update::{Archive, Choice, Kernel, Progress, RandomWalk, SiteKernel, Target, Transition};
 use rustc_hash::FxHashSet;
@@ -24,7 +24,8 @@ pub enum Update<'a> {
     /// With the coordinates that move, if not all do.
     Separate(Cursor<'a>, Box<dyn SiteKernel>, Option<&'a [usize]>),
     Topics(&'a Program, TopicKernel<'a>, f64),
-    Jump(&'a Density, &'a Jumps, Vec<f64>),
+    /// With the attempts of a step, which warm-up sets, and scratch space.
+    Jump(&'a Density, &'a Jumps, f64, Vec<f64>),
     Exchange(Cursor<'a>, &'a Contrasts, ExchangeKernel),
     Supplied(&'a Supplied),
     Block(Block<'a>),
@@ -131,7 +132,7 @@ impl<'a> Update<'a> {
     pub fn new(planned: &'a Move, sweep: &Sweep, closure: Option<&'a LogDensity<'a>>) -> Self {
         match planned {
             Move::Supplied(supplied) => Self::Supplied(supplied),
-            Move::Jump(density, jumps) => Self::Jump(density, jumps, Vec::new()),
+            Move::Jump(density, jumps) => Self::Jump(density, jumps, 4.0 * LEAST_ATTEMPTS, Vec::new()),
             Move::Exchange(density, contrasts) => Self::Exchange(
                 Cursor::new(density, sweep),
                 contrasts,
@@ -197,7 +198,8 @@ impl<'a> Update<'a> {
                 kernel.persist(archive);
             }
             Self::Block(block) => block.persist(archive),
-            Self::Exact(_) | Self::Jump(..) | Self::Topics(..) | Self::Supplied(_) => {}
+            Self::Jump(_, _, attempts, _) => archive.all([attempts]),
+            Self::Exact(_) | Self::Topics(..) | Self::Supplied(_) => {}
         }
     }
 
@@ -212,7 +214,7 @@ impl<'a> Update<'a> {
     pub fn warmup(&self) -> usize {
         match self {
             Self::Exchange(.., kernel) => kernel.warmup(),
-            Self::Jump(..) => 5 * BURN_IN,
+            Self::Jump(..) => 2 * BURN_IN,
             _ => self.kernel().map_or(BURN_IN, Kernel::warmup),
         }
     }
@@ -248,7 +250,12 @@ impl<'a> Update<'a> {
                 }
                 transition
             }
-            Self::Jump(density, jumps, saved) => jumps.step(&mut (*density, workspace), saved, rng).into(),
+            Self::Jump(density, jumps, attempts, saved) => {
+                *attempts += tuning.map_or(0.0, |progress| {
+                    progress.rate() * (jumps.attempts(workspace.memory.state()) - *attempts)
+                });
+                jumps.step(&mut (*density, workspace), *attempts as usize, saved, rng).into()
+            }
             Self::Exchange(cursor, contrasts, kernel) => {
                 cursor.catch_up(workspace);
                 let (target, x) = cursor.on(workspace);

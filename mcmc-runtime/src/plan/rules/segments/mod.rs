@@ -20,8 +20,10 @@ const MOST_VALUES: f64 = 2e7;
 struct Count<'g> {
     node: Expr<'g>,
     time: Expr<'g>,
-    /// Each cut, and whether it is present.
-    cuts: Vec<(Expr<'g>, Expr<'g>)>,
+    /// How many cuts there can be. With a row for each: the cut, and whether it is present.
+    most: usize,
+    cut: Expr<'g>,
+    is_present: Expr<'g>,
     ends: [f64; 2],
 }
 
@@ -77,14 +79,21 @@ impl<'g> Count<'g> {
             .skip_while(|(_, is)| is.is(1.0))
             .map(|(_, is)| is.parts(Binary::Less).and_then(|(turn, end)| Some((turn.as_constant()?, end))))
             .collect();
-        let is_nested = masks?.windows(2).all(|pair| pair[0].0 < pair[1].0 && pair[0].1 == pair[1].1)
+        let (masks, store) = (masks?, posterior.store);
+        let is_nested = masks.windows(2).all(|pair| pair[0].0 < pair[1].0 && pair[0].1 == pair[1].1)
             && cuts.iter().all(|(_, is)| !is.varies_by_row());
+        let turns =
+            std::iter::repeat_n(f64::MIN, cuts.len() - masks.len()).chain(masks.iter().map(|mask| mask.0));
+        let is_present = store.column(turns).less(masks.first().map_or(store.constant(0.0), |mask| mask.1));
+        let (most, cut) = (cuts.len(), store.read(subset.region, store.positions(0..subset.len())));
         let is_on_rows =
             time.varies_by_row() && !time.is_random() && times.iter().all(|&other| other == time);
         (is_whole && is_nested && is_on_rows && high? - low? < MOST_VALUES).then_some(Self {
             node,
             time,
-            cuts,
+            most,
+            cut,
+            is_present,
             ends: [low?, high?],
         })
     }
@@ -92,26 +101,22 @@ impl<'g> Count<'g> {
     /// A region that holds the first row of each segment, and then the number of rows.
     fn borders(&self, store: &Store<'g>, times: &Values, order: &[usize]) -> Region {
         let ([low, high], region) =
-            (self.ends, store.region(self.cuts.len() + 2, Interval::new(0.0, order.len() as f64)));
-        let before = |value: i64| order.partition_point(|&row| times.at(row) < value as f64) as f64;
-        let (table, rows) = (
-            store.lookup((low as i64..=high as i64).map(before), self.cuts[0].0),
-            store.constant(order.len() as f64),
-        );
-        let inner =
-            self.cuts.iter().map(|&(cut, is_present)| is_present.select(table.with_args(&[cut - low]), rows));
-        let writes =
-            [store.constant(0.0)].into_iter().chain(inner).chain([rows]).zip(0..).map(|(value, k)| {
-                crate::store::Write { region, position: store.constant(f64::from(k)), value }
-            });
-        store.derive(region, [Batch::several(1, false, writes.collect())]);
+            (self.ends, store.region(self.most + 2, Interval::new(0.0, order.len() as f64)));
+        let (mut before, rows) = (0, order.len() as f64);
+        let table = (low as i64..=high as i64).map(|value| {
+            before += order[before..].iter().take_while(|&&row| times.at(row) < value as f64).count();
+            before as f64
+        });
+        let inner = self.is_present.select(store.lookup(table, self.cut - low), rows);
+        let outer = Batch::set(2, region, store.positions([0, self.most + 1]), store.column([0.0, rows]));
+        store.derive(region, [Batch::set(self.most, region, store.positions(1..=self.most), inner), outer]);
         region
     }
 
     /// The factor with a row for each segment, and a value near which each location is.
     fn summed(&self, store: &Store<'g>, factor: &Factor<'g>) -> Option<(Factor<'g>, Vec<(Region, f64)>)> {
-        let (segments, times) = (self.cuts.len() + 1, store.values(self.time));
-        let stand_in = store.graph.target(Interval::new(0.0, self.cuts.len() as f64));
+        let (segments, times) = (self.most + 1, store.values(self.time));
+        let stand_in = store.graph.target(Interval::new(0.0, self.most as f64));
         let mut order: Vec<usize> = (0..factor.rows).collect();
         order.sort_by(|&a, &b| times.at(a).total_cmp(&times.at(b)));
         let mut separator = Separator::new(store, &order);
