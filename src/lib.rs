@@ -15,6 +15,18 @@ pub mod prelude {
 }
 
 /// Compiles and runs the examples in the manual.
-#[cfg(doctest)]
-#[doc = concat!(include_str!("../docs/language.md"), include_str!("../docs/distributions.md"), include_str!("../docs/running.md"))]
-struct Manual;
+#[cfg(all(doctest, feature = "csv", feature = "report"))]
+mod manual {
+    macro_rules! pages {
+        ($($name:ident $file:literal)*) => {$(
+            #[doc = include_str!(concat!("../docs/", $file, ".md"))]
+            struct $name;
+        )*};
+    }
+
+    pages! {
+        Convergence "convergence" Distributions "distributions" Extending "extending" Files "files"
+        FirstAnalysis "first-analysis" FromBugsAndStan "from-bugs-and-stan" HardPosteriors "hard-posteriors"
+        Language "language" Running "running" Tables "tables" Toolbox "toolbox"
+    }
+}

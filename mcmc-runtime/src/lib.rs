@@ -2,7 +2,7 @@
 //!
 //! Data flows one way: `data` flattens the user's struct, `bind` joins it to the model in a
 //! `store`, `plan` chooses updates and compiles them to a `tape`, `run` drives the kernels of
-//! `update`, and `fit` holds the result.
+//! `update`, and `fit` holds the result for `analysis`, `files` and `plot`.
 
 #![warn(missing_docs)]
 
