@@ -39,7 +39,7 @@ pub enum Error {
         /// Why.
         reason: String,
     },
-    /// A generator found its envelope below its density, or one of them NaN. Its earlier draws are wrong too.
+    /// A generator found its envelope below its density, or a NaN. Its earlier draws are wrong too.
     #[error("the envelope is too low: {0}")]
     Envelope(String),
     /// A self-check found two computations that disagree.

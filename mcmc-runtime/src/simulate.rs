@@ -21,13 +21,15 @@ pub struct Source<'a> {
     rng: RefCell<Rng>,
     /// A table for each variable, or none. An element that is absent or NaN is drawn.
     given: &'a [Table],
-    /// Whether those come from the posterior, which has taken in every likelihood term already.
+    /// A table for each field, or none, of the data that stay as they are.
+    pub(crate) held: &'a [Table],
+    /// Whether the variables come from the posterior, which has taken in every likelihood term already.
     pub is_posterior: bool,
 }
 
 impl<'a> Source<'a> {
     pub(crate) fn new(seed: u64, given: &'a [Table], is_posterior: bool) -> Self {
-        Self { rng: RefCell::new(Rng::seed_from_u64(seed)), given, is_posterior }
+        Self { rng: RefCell::new(Rng::seed_from_u64(seed)), given, held: &[], is_posterior }
     }
 
     /// One variate.
@@ -37,6 +39,11 @@ impl<'a> Source<'a> {
             std::array::from_fn(|k| args.get(k).copied().unwrap_or(0.0)),
             &mut self.rng.borrow_mut(),
         )
+    }
+
+    /// Whether a datum stays as it is.
+    pub fn holds(&self, field: usize, index: &[f64]) -> bool {
+        self.held.get(field).and_then(|table| table.get(index)).is_some_and(|value| !value.is_nan())
     }
 
     /// Defines an element as it was given, if it was.

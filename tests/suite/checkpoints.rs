@@ -228,3 +228,40 @@ fn ten_million_draws_stream_in_constant_memory() {
         saved.thinned::<Mean>(50).unwrap().mu.as_slice().iter().eq(whole.mu.as_slice().iter().step_by(50))
     );
 }
+
+#[test]
+fn a_checkpoint_is_not_taken_for_that_of_another_closure() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |mean: f64| {
+        LogDensity::new(1, |x| -(x[0] - mean).powi(2))
+            .sampler()
+            .seed(1)
+            .draws(10)
+            .quiet()
+            .checkpoint(folder.path().join("fit"))
+            .run()
+    };
+    assert_same_draws(&run(0.0).unwrap(), &run(0.0).unwrap());
+    assert_refused(run(50.0), &["other data"]);
+}
+
+/// The file was saved from this model, by parallel tempering, with the seed 1 and two chains of five draws.
+#[test]
+fn a_file_of_format_1_loads_whole() {
+    model! {
+        struct Stored { y: Vec<Option<f64>> }
+        k ~ DiscreteUniform(1..=2);
+        for j in 0..k {
+            b[j] ~ Normal(0, 1);
+        }
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(b[0], 1);
+        }
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stored/format-1.fit");
+    let fit = Fit::<Stored>::load(path).unwrap();
+    assert_eq!((fit.seed(), fit.model().y, fit.tempering().len()), (1, vec![Some(1.5), None], 2));
+    assert_method(&fit, "b", mcmc_model::Method::Collapsed);
+    assert_eq!(fit.k.as_slice(), [2.0, 1.0, 1.0, 2.0, 2.0, 1.0, 2.0, 1.0, 1.0, 2.0]);
+    assert_eq!((fit.b[0].as_slice()[9], fit.b[1].as_slice()[1].is_nan()), (0.8704478629945341, true));
+}

@@ -211,3 +211,15 @@ fn divergences_name_the_neck_of_a_funnel() {
     let is_named = |warning: &Warning| matches!(warning, Warning::Divergences(n, names) if *n == count && names[0] == "neck");
     assert!(fit.warnings().iter().any(is_named), "{fit}");
 }
+
+#[test]
+fn a_refit_leaves_out_what_a_supplied_conditional_would_read() {
+    let model = Mean { y: vec![0.0, 0.1, 7.0] };
+    let conditional = |_: &Mean, _: &MeanPoint, rng: &mut mcmc_model::Generator| {
+        7.1 / 4.0 + 0.5 * rand::RngExt::sample::<f64, _>(rng, rand_distr::StandardNormal)
+    };
+    let fit = sampler(&model).gibbs(Mean::mu, conditional).draws(100).run().unwrap();
+    let loo = fit.loo().unwrap();
+    assert!(loo.unreliable().contains(&2));
+    assert!(fit.refit(loo).unwrap().pointwise()[2] < held_out(&model.y, |i| i == 2) + 2.0);
+}

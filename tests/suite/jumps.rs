@@ -331,7 +331,7 @@ fn a_size_with_no_upper_end_is_never_cut_short() {
     let folder = tempfile::tempdir().unwrap();
     assert_refused(
         sampler(&Many { total: 45.0 }).checkpoint(folder.path().join("fit")).run(),
-        &["k reached 32", "upper end"],
+        &["k reached 16", "upper end"],
     );
 }
 
@@ -403,4 +403,54 @@ fn a_wrong_jump_is_refused() {
     assert_refused(models().sampler().run(), &["no jumps lead from model 0 to model 1"]);
     assert_refused(models().jump(same((0, 1))).sampler().run(), &["as many numbers"]);
     assert_refused(models().jump(same((0, 2))).sampler().run(), &["no model 2"]);
+}
+
+#[test]
+fn a_size_has_room_for_its_prior_and_for_what_the_data_need() {
+    model! {
+        struct Far { y: f64, most: usize }
+        k ~ DiscreteUniform(0..=most);
+        for j in 0..k {
+            latent b[j] ~ Normal(0, 1);
+        }
+        observe y ~ Normal((k - 5) * (k - 90) / 30, 3);
+    }
+    let ln_weights = || (0..=100).map(f64::from).map(|k| ln_normal(0.0, (k - 5.0) * (k - 90.0) / 30.0, 3.0));
+    let fit = sampler(&Far { y: 0.0, most: 100 }).draws(1000).parallel_tempering().run().unwrap();
+    assert_sizes(&fit.k, ln_weights());
+    let found = fit.ln_marginal_likelihood().unwrap();
+    assert!(
+        (found.value - (ln_sum(ln_weights()) - 101f64.ln() - 0.5 * TAU.ln())).abs()
+            < 4.0 * found.standard_error
+    );
+    assert_refused(sampler(&Far { y: 0.0, most: 1000 }).parallel_tempering().run(), &["whole prior of k"]);
+
+    model! {
+        struct Caught { y: u64 }
+        k ~ Poisson(2);
+        for j in 0..k {
+            b[j] ~ Normal(0, 1);
+        }
+        observe y ~ Binomial(k, 0.5);
+    }
+    assert_moments(&sampler(&Caught { y: 40 }).run().unwrap().k, (41.0, 1.0));
+}
+
+#[test]
+fn an_autoregression_reads_only_the_lags_that_there_are() {
+    model! {
+        struct Lags { y: Vec<f64> }
+        k ~ DiscreteUniform(0..=3);
+        for j in 0..k {
+            a[j] ~ Normal(0, 1);
+        }
+        for t in 0..y.len() {
+            observe y[t] ~ Normal(sum(0..k.min(t), |j| a[j] * y[t - 1 - j]), 1);
+        }
+    }
+    let y = vec![1.0, 1.5, 0.2, -1.4, -1.9, -0.1, 1.6];
+    let x: Vec<Vec<f64>> =
+        (0..7).map(|t| (0..3).map(|j| if j < t { y[t - 1 - j] } else { 0.0 }).collect()).collect();
+    let exact: Vec<_> = (0..=3).map(|k| regression_evidence(&x, &y, &(0..k).collect::<Vec<_>>())).collect();
+    assert_sizes(&sampler(&Lags { y }).run().unwrap().k, exact);
 }

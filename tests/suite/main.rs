@@ -22,6 +22,7 @@ mod language;
 mod multivariate;
 mod own_code;
 mod pairs;
+mod pitfalls;
 mod plans;
 #[cfg(feature = "report")]
 mod plots;

@@ -132,3 +132,47 @@ fn the_gradient_is_in_the_unknowns_own_units() {
         assert_eq!(gradient.at(&bad).0, f64::NEG_INFINITY);
     }
 }
+
+#[test]
+fn data_that_later_statements_read_are_held() {
+    model! {
+        struct Lagged { x: Vec<f64>, y: Vec<Option<f64>> }
+        b ~ Normal(2, 1e-9);
+        for t in 0..y.len() {
+            observe x[t] ~ Normal(0, 1);
+            observe y[t] ~ Normal(b * x[t] + if t > 0 { y[t - 1] } else { 0 }, 1);
+        }
+    }
+    let model = Lagged { x: vec![1.0], y: vec![Some(5.0)] };
+    let fit = sampler(&model).run().unwrap();
+    assert_moments(&fit.predict(&model).run().unwrap().y[0], (0.0, 5f64.sqrt()));
+    let new = Lagged { x: vec![1.0, 3.0], y: vec![Some(10.0), None] };
+    assert_moments(&fit.predict(&new).run().unwrap().y[1], (10.0, 5f64.sqrt()));
+    assert_moments(&fit.predict(&new).given("x").run().unwrap().y[1], (16.0, 1.0));
+    assert_refused(fit.predict(&new).given("z").run(), &["no field z"]);
+}
+
+#[test]
+fn nested_rows_keep_their_groups_and_a_sum_over_new_rows_is_refused() {
+    model! {
+        struct Rats { t: Vec<f64>, y: Vec<Vec<f64>> }
+        for i in 0..y.len() {
+            a[i] ~ Normal(0, 1);
+            for j in 0..t.len() {
+                observe y[i][j] ~ Normal(a[i] + t[j], 1);
+            }
+        }
+    }
+    let fit = sampler(&Rats { t: vec![0.0], y: vec![vec![6.0]] }).run().unwrap();
+    assert_mean(&fit.predict(&Rats { t: vec![2.0], y: vec![vec![0.0]] }).run().unwrap().y[0][0], 5.0);
+
+    model! {
+        struct Centred { x: Vec<f64>, y: Vec<f64> }
+        b ~ Normal(0, 1);
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(b * (x[i] - sum(0..x.len(), |k| x[k]) / x.len()), 1);
+        }
+    }
+    let fit = sampler(&Centred { x: vec![0.0, 1.0], y: vec![0.0, 1.0] }).run().unwrap();
+    assert_refused(fit.predict(&Centred { x: vec![3.0], y: vec![0.0] }).run(), &["sums over all of x"]);
+}

@@ -92,7 +92,10 @@ fn chains_start_where_they_are_told() {
         .draws(200)
         .run()
         .unwrap();
-    assert!(matches!(fit.warnings(), [Warning::NotConverged(worst), ..] if worst[0].0 == "x"), "{fit}");
+    assert!(
+        matches!(fit.warnings(), [Warning::SeparateModes(_), Warning::NotConverged(worst), ..] if worst[0].0 == "x"),
+        "{fit}"
+    );
     assert!(fit.to_string().contains("Warning: the chains have not converged: R-hat is above 1.01 for x"));
 }
 

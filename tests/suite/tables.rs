@@ -206,3 +206,49 @@ fn one_column_keeps_its_gaps() {
     assert_refused(Series::from_csv(file("y\n3\n-1\n")), &["line 3", "negative"]);
     assert_refused(Series::from_csv(file("y\n3.5\n")), &["line 2", "whole number"]);
 }
+
+#[test]
+fn columns_that_index_one_array_share_their_numbers() {
+    model! {
+        struct Games { teams: usize, home: Vec<usize>, away: Vec<usize>, lead: Vec<f64> }
+        for j in 0..teams {
+            skill[j] ~ Normal(0, 1);
+        }
+        for i in 0..lead.len() {
+            observe lead[i] ~ Normal(skill[home[i]] - skill[away[i]], 1);
+        }
+    }
+    let games = Games::from_data(&data("home,away,lead,asked\n01,02,1.234,\"1,2\"\n02,X,2.000,3\n")).unwrap();
+    assert_eq!(
+        (games.teams, &games.home[..], &games.away[..], games.lead[0]),
+        (3, &[0, 1][..], &[1, 2][..], 1.234)
+    );
+    let fit = games.sampler().draws(10).quiet().run().unwrap();
+    let new = |data: Data| fit.new_data(&data).map(|new| (new.home[0], new.away[0]));
+    assert_eq!(new(data("home,away\n02,01\n")).unwrap(), (1, 0));
+    assert_eq!(new(data("home,away\nX,Y\n").levels("home", ["Y", "X"])).unwrap(), (2, 3));
+    assert_refused(new(data("home,away\nx,01\n")), &["fitted \"X\" only in letter case"]);
+}
+
+#[test]
+fn what_would_be_misread_is_refused_or_read_right() {
+    assert_refused(
+        homes("county,has_cellar,radon,note\nA,1,1,\"big\nB,1,2,c\n"),
+        &["line 2", "never closed"],
+    );
+    assert_refused(homes("county,has_cellar,radon\n1.1,1,1\n1.10,1,2\n"), &["line 3", "spelt otherwise"]);
+    for text in [
+        "Homes, May, checked\ncounty,has_cellar,radon\nA,1,1\nB,0,2\n",
+        "radon,has_cellar,county,,\n1,1,A,x,y\n2,0,B,x,y\n",
+    ] {
+        assert_eq!(homes(text).unwrap().radon, [Some(1.0), Some(2.0)]);
+    }
+    model! {
+        struct Grades { grade: Vec<usize> }
+        cuts ~ Normal(0, 2).ordered(2);
+        for i in 0..grade.len() {
+            observe grade[i] ~ OrderedLogistic(0, cuts);
+        }
+    }
+    assert_refused(Grades::from_data(&data("grade\nlow\nmid\nhigh\n")).map(drop), &["`Data::levels`"]);
+}

@@ -225,3 +225,25 @@ fn annealing_finds_the_shortest_tour_of_a_circle() {
     assert_close(best.energy, 60.0 * (TAU / 60.0).sin());
     assert_refused(anneal(0, |_| f64::NAN, |&x, _| x, Schedule::default(), 1), &["infinite energy"]);
 }
+
+#[test]
+fn a_prior_that_is_mostly_below_the_least_number_is_tempered() {
+    model! {
+        struct Vague { y: Vec<f64> }
+        a ~ Gamma(0.001, rate = 0.001);
+        m ~ Normal(0, 10);
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(m, precision = a);
+        }
+    }
+    let model = Vague { y: vec![0.0, 0.1, 0.5, 3.0, 4.0, 0.5, 1.0] };
+    let given = |m: f64| {
+        ln_normal(m, 0.0, 10.0)
+            - 3.501 * (0.001 + 0.5 * model.y.iter().map(|y| (y - m).powi(2)).sum::<f64>()).ln()
+    };
+    let exact =
+        ln_sum(grid(-50.0, 50.0, 10_000).map(given)) + 0.01f64.ln() + 0.001 * 0.001f64.ln() + ln_gamma(3.501)
+            - ln_gamma(0.001)
+            - 4.0 * TAU.ln();
+    assert_evidence(&model.sampler().seed(1).quiet().parallel_tempering().run().unwrap(), exact);
+}

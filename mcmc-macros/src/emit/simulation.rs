@@ -76,7 +76,7 @@ fn statement<'g>(code: &mut Code<'_, 'g>, lowered: &Lowered<'g>, number: usize) 
         Op::Element(Source::Field(number)) => {
             code.stored.push(number);
             let place = field(&lowered.fields[number as usize].origin, &quote!(#data));
-            quote!(__rt::Assign::assign(&mut #place, &[#(#index),*], #draw))
+            quote!(#source.holds(#number as usize, &[#(#index),*]) || __rt::Assign::assign(&mut #place, &[#(#index),*], #draw))
         }
         op => unreachable!("{op:?} is no element"),
     };

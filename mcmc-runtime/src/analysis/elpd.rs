@@ -119,12 +119,15 @@ impl Elpd {
     fn refitted(mut self, results: &Results, definition: Definition) -> Result<Self> {
         let graph = Graph::default();
         let mut pointwise = Pointwise::new(&graph, results, definition)?;
-        if self.is_waic || self.groups.len() != pointwise.len() {
+        if self.is_waic || self.groups.len() != pointwise.len() || self.draws != results.recording.len() {
             return refuse("only the leave-one-out estimate of this same fit can be refitted");
         }
         for part in self.unreliable() {
             let left_out = (0..self.groups.len()).filter(|&k| self.groups[k] == part).collect();
-            let settings = Settings { left_out, stops: Vec::new(), ..results.repetition() };
+            let mut settings = Settings { left_out, stops: Vec::new(), ..results.repetition() };
+            // A supplied conditional would still read the data that are left out.
+            let supplied = std::mem::take(&mut settings.choices.conditionals);
+            settings.choices.updates.retain(|variable, _| !supplied.contains_key(variable));
             pointwise.recording = settings.fit(&results.model(definition))?.recording;
             let only: Vec<usize> =
                 self.groups.iter().map(|&group| if group == part { 0 } else { UNGROUPED }).collect();

@@ -85,6 +85,9 @@ impl fmt::Display for Estimate {
         write!(f, "{value} ± {error}")?;
         match self.pareto_k.filter(|_| !self.is_reliable()) {
             Some(shape) => write!(f, " (unreliable: Pareto k is {shape:.1})"),
+            None if self.standard_error == 0.0 => {
+                write!(f, " (every draw gave this value, so anything rare was missed)")
+            }
             None => Ok(()),
         }
     }

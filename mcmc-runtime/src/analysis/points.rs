@@ -47,7 +47,7 @@ impl Results {
         if !is_same {
             let lacking = again.layout.variables[self.recording.layout.unrecorded[0]].as_ref();
             return refuse(format!(
-                "this needs the draws of {}, which were not recorded, and the run that was loaded cannot be repeated here; fit it again, and `record` them",
+                "this needs the draws of {}, which were not recorded, and the run that was loaded cannot be repeated here, or was thinned; fit it again, and `record` them",
                 lacking.map_or("", |variable| &variable.name)
             ));
         }

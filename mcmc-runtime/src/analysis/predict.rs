@@ -30,6 +30,7 @@ struct Request<'a> {
     seed: Option<u64>,
     kept: Vec<usize>,
     redrawn: Vec<usize>,
+    given: Vec<String>,
 }
 
 /// One run of a model. It gives a table for each variable, and then for each of these fields.
@@ -37,7 +38,8 @@ type Simulator<'a> = Box<dyn FnMut(&Source, &[usize]) -> Result<Vec<Table>> + 'a
 
 impl<M: Model> Fit<M> {
     /// Begins the settings of predictions for some data: the fitted data for a posterior predictive
-    /// check, or new data, whose observed values matter only for their shape.
+    /// check, or new data. Their observed values are drawn afresh, but for those that later statements
+    /// read: of those, each `Some` is held, and so are the fitted values that a longer series begins with.
     ///
     /// An element that the fit lacks, such as a new group's effect, is drawn from its prior given the
     /// rest. So is an unknown with an element for each observed row, unless the data begin with the
@@ -76,6 +78,12 @@ impl<'a, M: Model> Predictor<'a, M> {
         self
     }
 
+    /// Holds the values of an observed field as they are, as for a covariate that has a distribution of its own.
+    pub fn given(mut self, field: &str) -> Self {
+        self.request.given.push(field.into());
+        self
+    }
+
     /// Draws each observed field and each recorded variable.
     ///
     /// # Errors
@@ -104,12 +112,21 @@ impl Request<'_> {
         let graph = Graph::default();
         let program = mcmc_core::ir::Model::decode(model.definition.graph, &graph);
         let (fields, count) = (program.observed_fields(), program.variables.len());
-        let (mut posterior, mut is_redrawn) = (None, Vec::new());
+        let (mut posterior, mut is_redrawn, mut held) =
+            (None, Vec::new(), vec![Table::default(); program.fields.len()]);
         if let Some(fit) = self.fit {
+            reuse::refuse_summaries(&program, [&fit.header.data, &model.tables])?;
+            held = reuse::held(&program, [&fit.header.data, &model.tables]);
             is_redrawn =
                 reuse::redrawn(&program, [&fit.header.data, &model.tables], &self.kept, &self.redrawn);
             let is_enough = fit.recording.layout.unrecorded.iter().all(|&variable| is_redrawn[variable]);
             posterior = Some(if is_enough { &fit.recording } else { fit.complete(model.definition)? });
+        }
+        for name in &self.given {
+            let Some(&field) = fields.iter().find(|&&field| program.fields[field].name == *name) else {
+                return refuse(format!("the model observes no field {name}"));
+            };
+            held[field] = model.tables[field].clone();
         }
         let (chains, most) =
             posterior.map_or((1, usize::MAX), |posterior| (posterior.chains, posterior.draws));
@@ -127,7 +144,9 @@ impl Request<'_> {
                 .zip(&is_redrawn)
                 .filter(|(_, is)| **is)
                 .for_each(|(table, _)| *table = Table::default());
-            simulator(&Source::new(rng.next_u64(), &given, posterior.is_some()), &fields)
+            let mut source = Source::new(rng.next_u64(), &given, posterior.is_some());
+            source.held = &held;
+            simulator(&source, &fields)
         };
 
         let mut layout = layout(model, &|| {

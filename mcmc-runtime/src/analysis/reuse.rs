@@ -1,10 +1,12 @@
-//! Decides which unknowns a prediction takes from the posterior, and which it draws afresh.
+//! Decides what a prediction takes from the posterior and the data, and what it draws afresh.
 //!
 //! An unknown with an element for each observed row, such as a label or a pump's own rate, says
 //! nothing of other rows. It is kept only if the new data begin with the rows that were fitted.
 
 use crate::data::Table;
-use mcmc_core::expr::{Expr, Op, Source, reachable};
+use crate::data::axes::{Axes, Axis};
+use crate::error::{Result, refuse};
+use mcmc_core::expr::{Args, Expr, Op, Source, reachable};
 use mcmc_core::ir::{Model, Role, Statement};
 
 /// For each variable, whether it is drawn afresh. Whatever depends on one that is, is too.
@@ -19,23 +21,23 @@ pub fn redrawn(
     for statement in model.statements.iter().rev() {
         let row = match (&statement.role, statement.observed_field()) {
             (Role::Evidence { observed: Some(datum) }, Some(field)) => {
-                let by_row =
-                    reads(statement).into_iter().filter(|(_, index)| datum.args().first() == Some(index));
+                let row = row_of(model, statement, &datum.args());
+                let by_row = reads(statement).into_iter().filter(|(_, index)| is_at(index, &row));
                 let fields =
                     by_row.filter_map(
                         |(source, _)| if let Source::Field(k) = source { Some(k as usize) } else { None },
                     );
-                datum.args().first().copied().filter(|_| !fields.chain([field]).all(continues))
+                Some(row.clone()).filter(|_| !fields.chain([field]).all(continues))
             }
             (role, _) => role
                 .defines()
                 .filter(|&(variable, _)| is_by_row[variable])
-                .and_then(|(_, index)| index.first().copied()),
+                .map(|(_, index)| row_of(model, statement, index)),
         };
         for (source, index) in reads(statement) {
-            if let (Source::Variable(variable), Some(row)) = (source, row) {
+            if let (Source::Variable(variable), Some(row)) = (source, &row) {
                 is_by_row[variable as usize] |=
-                    row.as_constant().is_none() && unshifted(index) == unshifted(row);
+                    row.iter().any(|position| position.as_constant().is_none()) && is_at(&index, row);
             }
         }
     }
@@ -66,10 +68,80 @@ fn unshifted(index: Expr<'_>) -> Expr<'_> {
     }
 }
 
-/// The arrays that a statement reads, each with its first index.
-fn reads<'g>(statement: &Statement<Expr<'g>>) -> Vec<(Source, Expr<'g>)> {
-    let read = |node: Expr<'g>| {
-        if let Op::Element(source) = node.op() { Some((source, *node.args().first()?)) } else { None }
-    };
+/// The part of an index that the user's loops run over. In `y[rat][day]`, a rat is a group and no row.
+fn row_of<'g>(model: &Model<Expr<'g>>, statement: &Statement<Expr<'g>>, index: &[Expr<'g>]) -> Vec<Expr<'g>> {
+    let loops = model.loops(statement.scope).filter(|each| model.scopes[each.scope].is_users_loop()).count();
+    index.iter().take(loops.max(1)).copied().collect()
+}
+
+fn is_at<'g>(index: &[Expr<'g>], row: &[Expr<'g>]) -> bool {
+    index.len() >= row.len() && index.iter().zip(row).all(|(&a, &b)| unshifted(a) == unshifted(b))
+}
+
+/// The arrays that a statement reads, each with its index.
+fn reads<'g>(statement: &Statement<Expr<'g>>) -> Vec<(Source, Args<'g>)> {
+    let read =
+        |node: Expr<'g>| if let Op::Element(source) = node.op() { Some((source, node.args())) } else { None };
     reachable(&statement.roots()).into_iter().filter_map(read).collect()
+}
+
+/// For each field, the observed values that a prediction holds as they are, since later statements read them:
+/// the `Some`s of new data, or the fitted values that a longer series begins with.
+pub fn held(model: &Model<Expr>, [fitted, new]: [&[Table]; 2]) -> Vec<Table> {
+    let is_input = |field: usize| {
+        model.statements.chunk_by(|a, b| a.text == b.text).any(|written| {
+            let own: Vec<_> = written
+                .iter()
+                .filter_map(|s| if let Role::Evidence { observed } = s.role { observed } else { None })
+                .collect();
+            let is_vector = written.iter().any(|s| {
+                s.observed_field() == Some(field)
+                    && model.loops(s.scope).any(|each| !model.scopes[each.scope].is_users_loop())
+            });
+            let roots: Vec<_> = written.iter().flat_map(Statement::roots).collect();
+            !is_vector
+                && reachable(&roots)
+                    .iter()
+                    .any(|node| node.op() == Op::Element(Source::Field(field as u32)) && !own.contains(node))
+        })
+    };
+    let observed = model.observed_fields();
+    let table = |field: usize| match (&fitted[field], &new[field]) {
+        _ if fitted == new || !observed.contains(&field) || !is_input(field) => Table::default(),
+        (_, new) if model.fields[field].is_optional => new.clone(),
+        (fitted, new) if new.values.len() > fitted.values.len() && new.begins_with(fitted) => fitted.clone(),
+        _ => Table::default(),
+    };
+    (0..model.fields.len()).map(table).collect()
+}
+
+/// Refuses a sum over the rows of new data, such as the mean that centres a covariate: the fit was made with another.
+pub fn refuse_summaries(model: &Model<Expr>, [fitted, new]: [&[Table]; 2]) -> Result<()> {
+    let (observed, axes) = (model.observed_fields(), Axes::of(model));
+    let has_new_rows = |field: u32| {
+        fitted[field as usize] != new[field as usize]
+            && !observed.contains(&(field as usize))
+            && axes
+                .around(Axis::OfField(field, 0))
+                .iter()
+                .any(|axis| matches!(axis, Axis::OfField(other, 0) if observed.contains(&(*other as usize))))
+    };
+    for statement in &model.statements {
+        let is_summary = |node: &Expr| {
+            matches!(node.op(), Op::Fold(..)) && !node.is_random() && node.free_counters().is_empty()
+        };
+        let summaries: Vec<_> = reachable(&statement.roots()).into_iter().filter(is_summary).collect();
+        for node in reachable(&summaries) {
+            if let Op::Element(Source::Field(field)) = node.op()
+                && has_new_rows(field)
+            {
+                let name = &model.fields[field as usize].name;
+                return refuse(format!(
+                    "\"{}\" sums over all of {name}, which would change its meaning on new data; pass that sum as a field of its own",
+                    statement.text
+                ));
+            }
+        }
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use super::expression::{Attempt, Pass};
 use crate::error::Problem;
 use crate::store::{Batch, Term, Values};
-use mcmc_core::expr::{Expr, Fold, Interval, Op, reachable};
+use mcmc_core::expr::{Binary, Expr, Fold, Interval, Op, reachable};
 use rustc_hash::FxHashSet;
 
 /// A sum with more terms than this, or with more different lengths than that, becomes rows.
@@ -17,7 +17,16 @@ impl<'g> Pass<'_, 'g> {
         if (from.is_random() || to.is_random()) && furthest.iter().all(|end| end.is_finite()) {
             // Where unknowns set the ends, the fold runs as far as they can go, and masks the rest.
             let [from, to] = [(0, from), (1, to)].map(|(k, end)| {
-                if end.is_random() { node.constant(furthest[k].floor()) } else { node.arg(k) }
+                let limit = node
+                    .arg(k)
+                    .parts(Binary::Min)
+                    .and_then(|(a, b)| [a, b].into_iter().find(|part| k == 1 && !part.is_random()));
+                let furthest = node.constant(furthest[k].floor());
+                if end.is_random() {
+                    limit.map_or(furthest, |limit| limit.at_most(furthest))
+                } else {
+                    node.arg(k)
+                }
             });
             let neutral = match fold {
                 Fold::Sum => 0.0,

@@ -14,7 +14,7 @@ pub struct Tempering {
     pub is_parallel: bool,
     /// The powers of the likelihood, from 1 down to 0.
     pub powers: Vec<f64>,
-    /// The share of moves that were accepted between each power and the next.
+    /// The share of possible moves that were accepted between each power and the next.
     pub acceptances: Vec<f64>,
     /// How many times a state came back to the posterior from the power 0.
     pub round_trips: usize,
@@ -63,11 +63,13 @@ impl<M: Fitted> Fit<M> {
         }
         let value = mean(&values);
         if !(value + mean(&variances)).is_finite() {
-            return refuse("the run was too short to have crossed its whole ladder; ask for more draws");
+            return refuse(
+                "the run did not cross its whole ladder; ask for more draws, or firm up any very vague prior",
+            );
         }
         let standard_error = (mean(&variances).max(variance(&values)) / values.len() as f64)
             .sqrt()
-            .max(1e-9 * (1.0 + value.abs()));
+            .max(1e-5 + 1e-12 * value.abs());
         let effective_size = self.tempering().iter().map(|ladder| ladder.round_trips as f64).sum();
         Ok(Estimate {
             value,

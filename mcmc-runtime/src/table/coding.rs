@@ -42,23 +42,50 @@ fn name(cells: Cells<'_>, row: usize, is_numeric: bool) -> Option<Cow<'_, str>> 
     })
 }
 
+/// The earlier names, and then those of the others that are new.
+fn after(earlier: &[String], others: impl IntoIterator<Item = String>) -> Vec<String> {
+    let known: BTreeSet<_> = earlier.iter().collect();
+    earlier.iter().cloned().chain(others.into_iter().filter(|name| !known.contains(name))).collect()
+}
+
 impl Coding {
     pub fn new(data: &Data, column: &str, known: Known) -> Result<Self> {
-        let mut all = Vec::new();
-        data.sheets.iter().try_for_each(|sheet| sheet.find(column).map(|found| all.extend(found)))?;
+        Self::shared(data, column, &[], known)
+    }
+
+    /// The names of a column, numbered together with those of others that name the same things.
+    pub fn shared(data: &Data, column: &str, others: &[&str], known: Known) -> Result<Self> {
+        let (mut all, columns) = (Vec::new(), [&[column], others].concat());
+        for (sheet, column) in
+            data.sheets.iter().flat_map(|sheet| columns.iter().map(move |column| (sheet, column)))
+        {
+            all.extend(sheet.find(column)?);
+        }
         let cells = || all.iter().flat_map(|&cells| cells.rows().map(move |row| (cells, row)));
-        let is_numeric =
-            cells().all(|(cells, row)| cells.get(row).is_none() || cells.plain_number(row).is_some());
+        let earlier = if let Known::Names(earlier) = known { earlier } else { &[] };
+        let is_numeric = earlier.iter().all(|name| name.parse::<f64>().is_ok())
+            && cells().all(|(cells, row)| cells.get(row).is_none() || cells.plain_number(row).is_some());
         let mut this = Self { column: column.into(), names: Vec::new(), is_plain: false, is_numeric };
-        if let Some(levels) = data.levels_of(column) {
+        if let Some(levels) = columns.iter().find_map(|column| data.levels_of(column)) {
             let canonical = |level: &String| {
                 level.parse::<f64>().ok().filter(|_| is_numeric).map_or(level.clone(), |x| x.to_string())
             };
-            return Ok(Self { names: levels.iter().map(canonical).collect(), ..this });
+            return Ok(Self { names: after(earlier, levels.iter().map(canonical)), ..this });
         }
         let mut firsts = FxHashMap::default();
         for (cells, row) in cells() {
-            name(cells, row, is_numeric).map(|name| firsts.entry(name).or_insert((cells, row)));
+            let Some(name) = name(cells, row, is_numeric) else { continue };
+            let (first, at) = *firsts.entry(name).or_insert((cells, row));
+            // As names, 1.1 and 1.10 may well differ, but 5 and 5.0 do not.
+            let is_plainly_whole = |cells: Cells, row| {
+                cells.plain_number(row).is_some_and(|x| x.fract() == 0.0)
+                    && cells.get(row).is_some_and(|text| !text.contains(['e', 'E']))
+            };
+            if first.get(at) != cells.get(row)
+                && !(is_plainly_whole(first, at) && is_plainly_whole(cells, row))
+            {
+                return Err(cells.complaint(row, &format!("is the same number as on line {}, but spelt otherwise; spell them alike, or put a letter before each name", first.line(at))));
+            }
         }
         this.names = firsts.keys().map(|name| name.to_string()).collect();
         this.names.sort_by_cached_key(|name| (name.to_lowercase(), name.clone()));
@@ -85,12 +112,21 @@ impl Coding {
             .filter(|ends| ends.1 <= crate::bind::MOST_ROWS / 100);
         let plain = match (known, ends) {
             (Known::Names(earlier), _) => {
-                let known: BTreeSet<_> = earlier.iter().collect();
-                this.names = earlier
+                let lowered: HashMap<_, _> = earlier.iter().map(|name| (name.to_lowercase(), name)).collect();
+                this.names = after(earlier, this.names);
+                if let Some((new, old)) = this.names[earlier.len()..]
                     .iter()
-                    .chain(this.names.iter().filter(|name| !known.contains(name)))
-                    .cloned()
-                    .collect();
+                    .find_map(|new| Some((new, lowered.get(&new.to_lowercase())?)))
+                {
+                    let (cells, row) = firsts[&new[..]];
+                    return Err(cells.complaint(
+                        row,
+                        &format!(
+                            "differs from the fitted {} only in letter case; spell them alike",
+                            quoted(old)
+                        ),
+                    ));
+                }
                 None
             }
             (Known::Plain(count), _) => Some(ends.map_or(count, |(_, end)| count.max(end))),

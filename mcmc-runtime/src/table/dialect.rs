@@ -87,7 +87,9 @@ fn header(sample: &[StringRecord]) -> usize {
     counts.sort_unstable();
     let usual = counts.get(counts.len() * 3 / 4).copied().unwrap_or(0);
     if usual == 1 {
-        let first_value = sample.iter().position(|row| !row.iter().any(is_text));
+        let first_value = sample
+            .iter()
+            .position(|row| !row.iter().any(|text| is_text(text) || cell::is_missing(text.trim())));
         return first_value.map_or(0, |row| row.saturating_sub(1));
     }
     let is_header = |row: &StringRecord| {
@@ -98,5 +100,27 @@ fn header(sample: &[StringRecord]) -> usize {
                 || (count + 1 == usual
                     && (row[0].trim().is_empty() || count > 2 || row.len() == count && count > 1)))
     };
-    sample.iter().position(is_header).unwrap_or(0)
+    let is_names = |row: &StringRecord| {
+        filled(row) > 1 && row.iter().filter(|text| is_text(text)).count() == filled(row)
+    };
+    let has_number = |row: &StringRecord| row.iter().any(|text| cell::number(text.trim(), None).is_ok());
+    let first = sample.iter().position(is_header).unwrap_or(0);
+    match &sample[first.min(sample.len())..] {
+        // A title may have as many parts as the header, and notes may have no headings.
+        [title, next, data, ..]
+            if is_names(title) && is_names(next) && is_header(next) && has_number(data) =>
+        {
+            first + 1
+        }
+        [data, ..]
+            if first > 0
+                && data.iter().take(2).all(|text| !is_text(text))
+                && has_number(data)
+                && is_names(&sample[first - 1])
+                && sample[first - 1].len() == data.len() =>
+        {
+            first - 1
+        }
+        _ => first,
+    }
 }

@@ -41,10 +41,7 @@ pub fn fill(data: &Data, graph: &[u8], fitted: Option<&Header>) -> Result<(Vec<T
     // Counts that are given help to tell indices from names, and those that are not come last.
     for is_scalar in [true, false] {
         if !is_scalar {
-            sources
-                .iter()
-                .enumerate()
-                .try_for_each(|(number, source)| filler.find_groups(number, source.as_ref(), &tables))?;
+            (0..fields.len()).try_for_each(|number| filler.find_groups(&model, number, &sources, &tables))?;
         }
         for (number, source) in
             sources.iter().enumerate().filter(|(k, _)| (fields[*k].rank == 0) == is_scalar)
@@ -93,12 +90,13 @@ impl Filler<'_> {
 
     fn find_groups(
         &mut self,
+        model: &Model<Expr>,
         number: usize,
-        source: Option<&Source>,
+        sources: &[Option<Source>],
         tables: &[Option<Table>],
     ) -> Result<()> {
         let (field, axis) = (&self.fields[number], Axis::Values(number as u32));
-        match source {
+        match &sources[number] {
             Some(Source::Column(column)) if field.rank == 1 && field.kind == Kind::Integer => {
                 let around = self.axes.around(axis);
                 // An index of rows is no group.
@@ -111,16 +109,43 @@ impl Filler<'_> {
                         }
                         (None, None) => Known::Count(self.length(axis, tables)),
                     };
-                    self.data.find(column)?;
-                    self.groups.push((axis, Coding::new(self.data, column, known)?));
+                    let column_of = |other: &Axis| match *other {
+                        Axis::Values(other) => match sources.get(other as usize)? {
+                            Some(Source::Column(name)) => Some(&name[..]),
+                            _ => None,
+                        },
+                        _ => None,
+                    };
+                    let (cells, others): (_, Vec<_>) =
+                        (self.data.find(column)?.1, around[1..].iter().filter_map(column_of).collect());
+                    let is_ordinal = model
+                        .statements
+                        .iter()
+                        .any(|s| s.observed_field() == Some(number) && s.text.contains("Ordered"));
+                    if is_ordinal
+                        && self.fitted.is_none()
+                        && self.data.levels_of(column).is_none()
+                        && is_text(cells)
+                    {
+                        return Err(Error::in_file(
+                            cells.path(),
+                            format!(
+                                "the classes of {column} are names, whose order is not known; give it by `Data::levels`"
+                            ),
+                        ));
+                    }
+                    self.groups.push((axis, Coding::shared(self.data, column, &others, known)?));
                 }
             }
             Some(Source::Pivot { keys, .. }) => {
                 for (depth, key) in keys.iter().enumerate() {
-                    self.groups.push((
-                        Axis::OfField(number as u32, depth),
-                        Coding::new(self.data, key, Known::Nothing)?,
-                    ));
+                    let axis = Axis::OfField(number as u32, depth);
+                    let coding = Coding::new(
+                        self.data,
+                        key,
+                        self.earlier(|names| names.axis == axis).map_or(Known::Nothing, Known::Names),
+                    )?;
+                    self.groups.push((axis, coding));
                 }
             }
             _ => {}
@@ -366,7 +391,9 @@ impl Filler<'_> {
             }
             0 => fitted,
             _ if own.any(|axis| self.coding(axis).is_some()) && !is_observed => fitted,
-            1 => fitted.filter(|_| is_observed).map(|_| Table::of(&vec![0.0; self.data.sheets[0].rows()])),
+            1 => fitted.filter(|_| is_observed).map(|_| {
+                Table::of(&vec![if field.is_optional { MISSING } else { 0.0 }; self.data.sheets[0].rows()])
+            }),
             _ => None,
         }
     }

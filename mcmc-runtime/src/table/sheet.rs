@@ -96,19 +96,30 @@ impl Sheet {
             sheet.columns.iter_mut().zip(&record).for_each(|(column, cell)| column.push(cell.trim()));
             sheet.lines.push(line);
         }
-        sheet.find_marks();
+        let has_open_quote = sheet
+            .columns
+            .iter()
+            .any(|column| sheet.rows() > 0 && column.get(sheet.rows() - 1).contains(['\n', '\r']));
+        if has_open_quote && text[counted..].matches('"').count() % 2 == 1 {
+            return Err(Error::File {
+                place: format!("{}, line {line}", path.display()),
+                message: "a quotation mark in this row is never closed".into(),
+            });
+        }
+        sheet.find_marks(dialect.separator);
         sheet.refuse_total().map(|()| sheet)
     }
 
     /// Gives each column the decimal mark that most of its first cells show, or else most of the file's.
-    fn find_marks(&mut self) {
+    fn find_marks(&mut self, separator: u8) {
         let rows = self.rows().min(2000);
         let vote = |column: &Column, row| {
             cell::shown_mark(column.get(row)).map_or(0, |mark| if mark == ',' { 1 } else { -1 })
         };
         let leads: Vec<i64> =
             self.columns.iter().map(|column| (0..rows).map(|row| vote(column, row)).sum()).collect();
-        let all = leads.iter().sum();
+        // Where commas part the cells, one in another column is more likely a list.
+        let all = leads.iter().map(|&lead| if separator == b',' { lead.min(0) } else { lead }).sum();
         for (column, own) in self.columns.iter_mut().zip(leads) {
             let lead = [own, all].into_iter().find(|&lead| lead != 0);
             column.mark = lead.map(|lead| if lead > 0 { ',' } else { '.' });
@@ -117,8 +128,9 @@ impl Sheet {
 
     fn refuse_total(&self) -> Result<()> {
         let Some(last) = self.rows().checked_sub(1) else { return Ok(()) };
-        let is_total =
-            |text: &str| ["total", "totals", "grandtotal", "sum"].contains(&&cell::simplified(text)[..]);
+        let is_total = |text: &str| {
+            ["total", "totals", "grandtotal", "sum", "average", "mean"].contains(&&cell::simplified(text)[..])
+        };
         let total = self
             .columns
             .iter()

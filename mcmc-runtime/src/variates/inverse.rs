@@ -140,7 +140,7 @@ impl<F: Fn(i64) -> f64> DiscreteInverseCdf<F> {
     pub fn new(cdf: F, least: i64) -> Result<Self> {
         // A sum of probabilities may stop just short of 1.
         let rounded = |k: f64| match cdf(k as i64) {
-            value if (value - 1.0).abs() < 1e-14 => 1.0,
+            value if (value - 1.0).abs() < 1e-10 => 1.0,
             value => value,
         };
         Ok(Self { knots: Knots::new(&rounded, [least as f64, 9e15], true)?, cdf })

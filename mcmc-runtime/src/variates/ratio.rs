@@ -25,7 +25,7 @@ pub struct RatioOfUniforms<F> {
 }
 
 impl<F: Fn(f64) -> f64> RatioOfUniforms<F> {
-    /// Searches for the box. The log density may lack its constant, and is −∞ outside its support.
+    /// Searches for the box. The log density may lack its constant, and is −∞ or NaN outside its support.
     /// `centre` should be near the mode.
     ///
     /// # Errors
@@ -90,7 +90,8 @@ impl<F: Fn(f64) -> f64> Distribution<Result<f64>> for RatioOfUniforms<F> {
         self.tally.until_accepted(|| {
             let u: f64 = rng.sample(Open01);
             let offset = (low + (high - low) * rng.random::<f64>()) / u;
-            let (x, ln_density) = (self.centre + offset, (self.ln_density)(self.centre + offset));
+            let (x, ln_density) =
+                (self.centre + offset, mcmc_core::special::possible((self.ln_density)(self.centre + offset)));
             // The region's edge in this direction must lie in the box.
             let edge = (0.5 * ln_density - self.ln_height).exp();
             let shrunk = edge * (1.0 - SLACK);

@@ -1,25 +1,38 @@
 //! How far an unknown size can go, and so how much room its arrays get.
 //!
-//! One that can be large gets some room at first. If a draw then reaches the end of that, the run
-//! starts again with more, so the posterior is never cut short.
+//! One that can be large gets room for nearly all of its prior, if that is affordable. If a draw then
+//! reaches the end of its room, the run starts again with more.
 
 use crate::bind::{Binder, Bound, refusal};
-use crate::error::{Error, Problem, Result};
+use crate::error::{Error, Problem, Result, refuse};
+use crate::model::Erased;
 use crate::store::{Batch, Region};
-use mcmc_core::expr::{Expr, Interval, Op, Source, reachable};
+use mcmc_core::expr::{Expr, Fold, Interval, Op, Source, reachable};
 use mcmc_core::ir::{Control, Kind, Model, Role};
 use std::cell::RefCell;
 
 /// How far above its least value a size may go, at first and at most.
-pub const FIRST_ROOM: usize = 32;
+pub const FIRST_ROOM: usize = 16;
 pub const MOST_ROOM: usize = 2048;
+/// A range this short always gets room. One up to the second does if its prior may reach so far.
+const SHORT: [f64; 2] = [64.0, 256.0];
+/// The share of a prior that may lie beyond the room.
+const NEGLIGIBLE: f64 = 1e-6;
+
+/// A size that could go further than there is room for.
+#[derive(Clone, Copy)]
+pub struct Capped {
+    variable: usize,
+    cap: f64,
+    /// Whether more than a negligible share of its prior may lie beyond.
+    cuts_prior: bool,
+}
 
 /// The unknowns that the ends of loops and sums depend on.
 pub struct Sizes {
     pub variables: Vec<usize>,
     room: usize,
-    /// Those that could go further than there is room for, and where they stop.
-    pub capped: RefCell<Vec<(usize, f64)>>,
+    pub capped: RefCell<Vec<Capped>>,
 }
 
 impl Sizes {
@@ -50,7 +63,13 @@ impl Sizes {
     }
 
     pub fn cap(&self, variable: usize) -> Option<f64> {
-        self.capped.borrow().iter().find(|(capped, _)| *capped == variable).map(|&(_, cap)| cap)
+        self.capped.borrow().iter().find(|capped| capped.variable == variable).map(|capped| capped.cap)
+    }
+}
+
+impl Erased {
+    pub fn has_sizes(&self) -> bool {
+        !Sizes::of(&Model::decode(self.definition.graph, &Default::default()), self.room).variables.is_empty()
     }
 }
 
@@ -72,6 +91,27 @@ impl<'g> Binder<'_, 'g> {
             .unwrap_or(Interval::new(0.0, 0.0)))
     }
 
+    /// Whether the data alone show a size's prior to be nearly all at or below a cap.
+    fn holds_prior(&self, variable: usize, cap: f64) -> Result<bool> {
+        let mut holds = true;
+        for (_, statement) in self.model.definitions(variable) {
+            let Role::Unknown { index, prior, .. } = &statement.role else { continue };
+            let own = self.store.graph.leaf(
+                Op::Element(Source::Variable(variable as u32)),
+                index,
+                Interval::REAL,
+                true,
+            );
+            let mass = self.store.graph.fold(Fold::Sum, (prior.low, prior.high.at_most(cap) + 1.0), |k| {
+                statement.density.replace(own, k).exp()
+            });
+            holds &= !mass.is_random()
+                && prior.low.bounds().low >= 0.0
+                && self.bounds_in(&statement.text, statement.scope, mass)?.low >= 1.0 - NEGLIGIBLE;
+        }
+        Ok(holds)
+    }
+
     /// Bounds on a variable's elements. Those of a size take in the data, and the room.
     pub(in crate::bind) fn bounds_of(&self, variable: usize) -> Result<Interval> {
         let written = self.model.variables[variable].bounds;
@@ -88,10 +128,22 @@ impl<'g> Binder<'_, 'g> {
             low = low.max(self.bounds_in(&statement.text, statement.scope, least)?.low);
             high = high.max(self.bounds_in(&statement.text, statement.scope, most)?.high);
         }
-        let cap = low.max(0.0) + self.sizes.room as f64;
-        if high > cap + FIRST_ROOM as f64 {
-            self.sizes.capped.borrow_mut().push((variable, cap));
-            high = cap;
+        let (low, least) = (low.max(0.0), low.max(0.0) + self.sizes.room as f64);
+        if high > least.max(low + SHORT[0]) {
+            let mut enough = None;
+            for cap in [16.0, 24.0, 32.0, 48.0, 64.0, 96.0, 128.0, 192.0, SHORT[1]].map(|room| low + room) {
+                if enough.is_none() && (cap >= high || self.holds_prior(variable, cap)?) {
+                    enough = Some(cap);
+                }
+            }
+            let cap =
+                enough.unwrap_or(0.0).max(least).max(if enough.is_none() { low + SHORT[0] } else { 0.0 });
+            self.sizes.capped.borrow_mut().extend((cap < high).then_some(Capped {
+                variable,
+                cap,
+                cuts_prior: enough.is_none(),
+            }));
+            high = high.min(cap);
         }
         Ok(Interval::new(written.low, high.min(written.high)))
     }
@@ -115,14 +167,26 @@ impl Bound<'_> {
 
     /// The error for a draw that has done so.
     pub fn lack_of_room(&self) -> impl Fn() -> Error + Sync + use<> {
-        let (variable, cap) = self.sizes.capped.borrow()[0];
-        let message = format!(
-            "{} reached {cap}, which is all that this run has room for; give its prior an upper end within {} of its lower one",
-            self.model.variables[variable].name,
-            self.sizes.room + FIRST_ROOM
-        );
-        let statement =
-            self.model.definitions(variable).next().map_or_else(String::new, |(_, s)| s.text.clone());
+        let capped = self.sizes.capped.borrow();
+        let each: Vec<_> = capped
+            .iter()
+            .map(|capped| format!("{} reached {}", self.model.variables[capped.variable].name, capped.cap))
+            .collect();
+        let advice = "a new run with no checkpoint makes more as it needs it, up to 2,048; or give the prior an upper end";
+        let message = format!("{}, which is all that this run has room for; {advice}", each.join(" or "));
+        let statement = self
+            .model
+            .definitions(capped[0].variable)
+            .next()
+            .map_or_else(String::new, |(_, s)| s.text.clone());
         move || refusal(Problem::TooLarge, &message, &statement)
+    }
+
+    /// Refuses a size whose prior does not fit its room, since tempering must sample all of that prior.
+    pub fn refuse_cut_prior(&self) -> Result<()> {
+        self.sizes.capped.borrow().iter().find(|capped| capped.cuts_prior).map_or(Ok(()), |capped| {
+let name = &self.model.variables[capped.variable].name;
+refuse(format!("tempering samples the whole prior of {name}, which may be too wide to make room for; truncate it to at most {} values", SHORT[1]))
+})
     }
 }

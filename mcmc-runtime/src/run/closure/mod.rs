@@ -59,7 +59,7 @@ impl Sampled for LogDensity<'_> {
         self.validate()?;
         let (sweep, layout) = ([self.sweep(settings)?], self.layout());
         let mut runner =
-            Runner::new(settings, settings.header(TEXT, [Table::of(&self.bounds)].into(), layout)?, mode)?;
+            Runner::new(settings, settings.header(TEXT, [self.fingerprint(settings)].into(), layout)?, mode)?;
         let start = |rng: &mut Rng| Ok([self.start(settings, rng)?, vec![1.0]].concat());
         self.job(&sweep, &self.slots(), settings).run(&mut runner, 0, &start)?;
         runner.finish().map(|results| settings.end(results))
@@ -67,6 +67,26 @@ impl Sampled for LogDensity<'_> {
 }
 
 impl LogDensity<'_> {
+    /// Its bounds, and its value at a few points, by which runs of different closures are told apart.
+    fn fingerprint(&self, settings: &Settings) -> Table {
+        let fixed = |shift: f64| {
+            self.bounds
+                .iter()
+                .zip(0..)
+                .map(|(&ends, k)| density::constrained(ends, shift * (2.0 + f64::from(k).sin())).0)
+                .collect()
+        };
+        let points: Vec<Vec<f64>> = settings
+            .starts
+            .last()
+            .map_or_else(|| [0.05, 0.6, -0.4].map(fixed).into(), |(_, given)| vec![given.values.clone()]);
+        let values = points
+            .iter()
+            .filter(|x| x.len() == self.bounds.len() && self.is_inside(x))
+            .map(|x| mcmc_core::special::possible(f64::from(self.ln_density(x) as f32)));
+        Table::of(&self.bounds.concat().into_iter().chain(values).collect::<Vec<_>>())
+    }
+
     /// Those that are recorded, and those that are watched.
     fn slots(&self) -> [Vec<usize>; 2] {
         [1, self.bounds.len().div_ceil(MOST_WATCHED)]

@@ -31,9 +31,20 @@ impl Settings {
     pub(super) fn run(&self, model: &Erased, mode: Mode) -> Result<Results> {
         self.begin()?;
         let mut room = if let Mode::After(fit) = mode { fit.header.room } else { model.room };
+        let mut refusal = None;
         loop {
             let (graph, model) = (Graph::default(), Erased { room, ..model.clone() });
-            let mut bound = Bound::new(&graph, &model)?;
+            let mut bound = match Bound::new(&graph, &model) {
+                // The data may need a size beyond its room.
+                Err(error @ Error::Data { problem: Problem::Support | Problem::Domain, .. })
+                    if room < MOST_ROOM && model.has_sizes() =>
+                {
+                    refusal.get_or_insert(error);
+                    room = MOST_ROOM.min(4 * room);
+                    continue;
+                }
+                outcome => outcome.map_err(|error| refusal.take().unwrap_or(error))?,
+            };
             if !self.left_out.is_empty() {
                 bound.leave_out(&self.left_out);
             }
@@ -43,7 +54,7 @@ impl Settings {
                 && matches!(mode, Mode::Whole);
             match self.run_bound(&model, &bound, mode) {
                 Err(Error::Data { problem: Problem::TooLarge, .. } | Error::NoStart { .. }) if can_grow => {
-                    room *= 4
+                    room = MOST_ROOM.min(4 * room)
                 }
                 outcome => return outcome.map(|results| self.end(results)),
             }
@@ -74,6 +85,7 @@ impl Settings {
         }
         if let Some(heat) = choices.heat {
             bound.refuse_unnormalised("tempering or annealing")?;
+            bound.refuse_cut_prior()?;
             if choices.is_annealed() && bound.model.varies() {
                 return refuse(
                     "densities of different dimensions cannot be compared, so this model has no mode",

@@ -153,7 +153,7 @@ impl Sampled for Models<'_> {
             .zip(&plans)
             .map(|(density, (sweep, slots))| density.job(sweep, slots, settings))
             .collect();
-        let data = self.densities.iter().map(|density| Table::of(&density.bounds)).collect();
+        let data = self.densities.iter().map(|density| density.fingerprint(settings)).collect();
         let mut runner = Runner::new(settings, settings.header(TEXT, data, layout)?, mode)?;
         runner.drive(0, TEXT, &|rng| self.start(settings, rng), &|beginning, rng| {
             Box::new(JumpChain::new(self, &jobs, beginning, rng))

@@ -98,14 +98,20 @@ impl Ladder {
     }
 
     fn gain(&mut self, rungs: &mut [Candidate], from: usize, to: usize) -> f64 {
-        let gain = rungs[from].gain(self.powers[to]);
+        // A state that rounding has spoilt stays where it is.
+        let gain = Some(rungs[from].gain(self.powers[to]))
+            .filter(|&gain| gain < f64::INFINITY)
+            .unwrap_or(f64::NEG_INFINITY);
         self.bridges.note(from, to, gain);
         gain
     }
 
     /// Swaps the states across a gap, or not. Where there is only one, the other is idle.
     fn offer(&mut self, rungs: &mut [Candidate], cold: usize, ln_ratio: f64, rng: &mut Rng) -> bool {
-        self.offers[cold] = (self.offers[cold].0 + acceptance(ln_ratio), self.offers[cold].1 + 1.0);
+        // No spacing of the rungs would let an impossible move through.
+        if ln_ratio.is_finite() {
+            self.offers[cold] = (self.offers[cold].0 + acceptance(ln_ratio), self.offers[cold].1 + 1.0);
+        }
         let is_accepted = accepts(ln_ratio, rng);
         if let (true, [a, b, rest @ ..]) = (is_accepted, &mut rungs[cold..]) {
             a.sweep.state.iter().for_each(|slots| {
@@ -122,7 +128,7 @@ impl Ladder {
         Tempering {
             is_parallel: self.is_parallel,
             powers: self.powers.clone(),
-            acceptances: self.offers.iter().map(|(total, count)| total / count).collect(),
+            acceptances: self.offers.iter().map(|(total, count)| total / count.max(1.0)).collect(),
             round_trips: self.round_trips,
             ln_ratio: self.bridges.ln_ratios().iter().sum(),
             variance: self.bridges.variance(),
