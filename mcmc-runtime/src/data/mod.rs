@@ -5,5 +5,7 @@ pub mod axes;
 pub mod rank;
 mod table;
 
-pub use array::{Array, Grow, MISSING, Nested, is_missing, range, widened};
+#[cfg(feature = "csv")]
+pub use array::MISSING;
+pub use array::{Array, Grow, Nested, is_missing, range, widened};
 pub use table::{Shape, Table, element_name};

@@ -163,7 +163,7 @@ impl<M: Model> Sampler<'_, M> {
     /// conjugate conditional. Where the dimension varies, only the gradient is checked.
     ///
     /// # Errors
-    /// [`Error::Check`] if any disagree, and otherwise as for [`run`](Self::run).
+    /// [`Error::Check`](crate::Error::Check) if any disagree, and otherwise as for [`run`](Self::run).
     pub fn check(self) -> Result<()> {
         let reference = Reference {
             ln_density: &|values| self.model.log_density(&M::point(values)),

@@ -26,7 +26,7 @@ pub enum Update<'a> {
     Topics(&'a Program, TopicKernel<'a>, f64),
     /// With the attempts of a step, which warm-up sets, and scratch space.
     Jump(&'a Density, &'a Jumps, f64, Vec<f64>),
-    Exchange(Cursor<'a>, &'a Contrasts, ExchangeKernel),
+    Exchange(Cursor<'a>, &'a Contrasts, Box<ExchangeKernel>),
     Supplied(&'a Supplied),
     Block(Block<'a>),
 }
@@ -136,7 +136,7 @@ impl<'a> Update<'a> {
             Move::Exchange(density, contrasts) => Self::Exchange(
                 Cursor::new(density, sweep),
                 contrasts,
-                ExchangeKernel::new(density.position.len(), contrasts.is_moller),
+                Box::new(ExchangeKernel::new(density.position.len(), contrasts.is_moller)),
             ),
             Move::Block(coordinates, mover) => Self::Block(Block::new(
                 closure.expect("blocks are of a closure"),

@@ -5,7 +5,7 @@ use crate::tape::Rng;
 use nalgebra::DMatrix;
 use rand::SeedableRng;
 
-type Map<'a> = Box<dyn Fn(&[f64]) -> Vec<f64> + Sync + 'a>;
+type Map<'a, T = Vec<f64>> = Box<dyn Fn(&[f64]) -> T + Sync + 'a>;
 type Draw<'a> = Box<dyn Fn(&[f64], &mut Rng) -> Vec<f64> + Sync + 'a>;
 type Density<'a> = Box<dyn Fn(&[f64], &[f64]) -> f64 + Sync + 'a>;
 
@@ -16,7 +16,7 @@ type Density<'a> = Box<dyn Fn(&[f64], &[f64]) -> f64 + Sync + 'a>;
 pub struct Jump<'a> {
     pub(super) ends: [usize; 2],
     maps: [Map<'a>; 2],
-    ln_jacobian: Box<dyn Fn(&[f64]) -> f64 + Sync + 'a>,
+    ln_jacobian: Map<'a, f64>,
     auxiliaries: [(Draw<'a>, Density<'a>); 2],
 }
 
