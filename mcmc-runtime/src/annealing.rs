@@ -5,7 +5,7 @@
 //! ```
 //! # use mcmc_runtime::{annealing::{Schedule, anneal}, rand::RngExt};
 //! let energy = |x: &i32| f64::from((x - 40).abs() + 5 * (x % 7).abs());
-//! let best = anneal(0, energy, |x, rng| x + rng.random_range(-3..=3), Schedule::geometric(20.0, 0.1, 5000), 1)?;
+//! let best = anneal(0, energy, |x, rng| x + rng.random_range(-10..=10), Schedule::geometric(20.0, 0.1, 5000), 1)?;
 //! assert_eq!(best.state, 42);
 //! # Ok::<(), mcmc_runtime::Error>(())
 //! ```
