@@ -232,7 +232,7 @@ impl<'g> Drafter<'_, '_, 'g> {
         let is_scale = |unknown: &&Rc<Unknown<'g>>| {
             let owners: Vec<_> =
                 posterior.holders(unknown).iter().map(|holder| holder.factor.prior_of).collect();
-            unknown.len() == 1
+            unknown.len() <= FEW_SCALES
                 && unknown.space != Ok(Space::Line)
                 && owners.iter().all(Option::is_some)
                 && owners.into_iter().flatten().any(is_member)
