@@ -268,3 +268,12 @@ fn mistakes_are_errors() {
     assert_mean(&fit[0], 2.0);
     assert_eq!(fit.warnings(), [Warning::InvalidValues(vec!["the log density".into()])]);
 }
+
+/// With few tries, reference points that are drawn from the wrong end bias the tails by a few per cent.
+#[test]
+fn multiple_tries_are_exact_over_a_long_run() {
+    let target = LogDensity::new(1, |x| -x[0].abs());
+    let sampler = target.sampler().seed(1).draws(200_000).every_sweep().quiet();
+    let fit = sampler.update(.., MultipleTry { tries: 2, target_acceptance: 0.6 }).run().unwrap();
+    assert_mean(&fit[0].map(f64::abs), 1.0);
+}
