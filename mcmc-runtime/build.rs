@@ -1,6 +1,10 @@
-//! Tells the crate how it is being optimised, which `cfg` cannot.
+//! Sets `cfg(optimised)`. Without optimisation, forced inlining would give the interpreter a stack
+//! frame of megabytes, and overflow a thread's stack.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-env=OPT_LEVEL={}", std::env::var("OPT_LEVEL").unwrap_or_default());
+    println!("cargo::rustc-check-cfg=cfg(optimised)");
+    if std::env::var("OPT_LEVEL").is_ok_and(|level| level != "0") {
+        println!("cargo::rustc-cfg=optimised");
+    }
 }

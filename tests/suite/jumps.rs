@@ -49,11 +49,11 @@ fn by_size(sets: &[(Vec<usize>, f64)], most: usize) -> Vec<f64> {
 }
 
 model! {
-    struct Changes { y: Vec<f64>, centre: f64 }
-    k ~ Poisson(2).truncated(0..=4);
-    cuts ~ Subset(1..y.len(), k);
-    for j in 0..=k {
-        v[j] ~ InverseGamma(2, scale = 1);
+    struct Changes { y: Vec<f64>, centre: f64, most: usize }
+k ~ Poisson(2).truncated(0..=most);
+cuts ~ Subset(1..y.len(), k);
+for j in 0..=k {
+v[j] ~ InverseGamma(2, scale = 1);
         mu[j] ~ Normal(centre, variance = 100 * v[j]);
     }
     for t in 0..y.len() {
@@ -66,6 +66,7 @@ fn changes(centre: f64) -> Changes {
     Changes {
         y: noise(13, 2).iter().zip(0..).map(|(e, t)| centre + 0.7 * e + [0.0, 2.5, 0.5][t / 5]).collect(),
         centre,
+        most: 4,
     }
 }
 
@@ -98,7 +99,7 @@ fn change_points_match_enumeration_integrated_out_or_proposed() {
 
 #[test]
 fn a_draw_has_just_the_elements_of_its_size() {
-    let model = changes(0.0);
+    let model = Changes { most: 20, ..changes(0.0) };
     let fit = model.sampler().seed(1).draws(200).quiet().run().unwrap();
     for (draw, point) in fit.points().unwrap().enumerate() {
         let k = point.k as usize;
@@ -117,6 +118,10 @@ fn a_draw_has_just_the_elements_of_its_size() {
         &model.sampler().quiet().extend(&fit, 56).unwrap(),
         &model.sampler().quiet().extend(&fit, 56).unwrap(),
     );
+    let folder = tempfile::tempdir().unwrap();
+    fit.report(folder.path().join("page.html")).unwrap();
+    let page = std::fs::read_to_string(folder.path().join("page.html")).unwrap();
+    assert!(fit.summary().rows().iter().all(|(name, _)| page.contains(name)));
     assert_refused(model.differentiate(), &["dimension varies"]);
 }
 

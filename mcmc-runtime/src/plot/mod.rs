@@ -131,8 +131,12 @@ impl<'a> Plots<'a> {
 
     /// The median and the 50% and 90% intervals of each element of a variable.
     pub fn forest(&self, variable: &str) -> Result<Svg> {
-        let columns: Vec<_> =
-            self.results.recording.columns().filter(|column| column.variable.name == variable).collect();
+        let columns: Vec<_> = self
+            .results
+            .recording
+            .columns()
+            .filter(|column| column.variable.name == variable && column.is_ever_present())
+            .collect();
         if columns.is_empty() {
             refuse(format!("no recorded variable is called {variable}"))
         } else {

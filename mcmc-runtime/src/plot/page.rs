@@ -17,7 +17,7 @@ const MOST_FORESTS: usize = 24;
 impl Plots<'_> {
     pub(super) fn write_page(&self, path: &Path) -> Result<()> {
         let (results, recording) = (self.results, &self.results.recording);
-        let columns: Vec<Column> = recording.columns().collect();
+        let columns: Vec<Column> = recording.columns().filter(Column::is_ever_present).collect();
         let chosen = self.chosen(&columns);
         let sections = [
             ("Warnings", self.warnings()),
@@ -85,8 +85,13 @@ impl Plots<'_> {
                 .count()
                 .max(1);
         let (mut rows, mut first, mut left_out) = (row(&cells[0], "th", ""), 0, 0);
-        for variable in 0..self.results.recording.layout.variables.len() {
-            let count = self.results.recording.layout.columns_of(variable);
+        let recording = &self.results.recording;
+        for variable in &recording.layout.variables {
+            let count = variable
+                .iter()
+                .flat_map(|variable| recording.columns_of(variable))
+                .filter(Column::is_ever_present)
+                .count();
             for k in first..first + count.min(share.max(100)) {
                 rows += &row(
                     &cells[k + 1],

@@ -139,7 +139,7 @@ impl Settings {
 /// Says once that this crate was built without optimisation, if it was.
 fn advise_on_build() {
     static ONCE: std::sync::Once = std::sync::Once::new();
-    if env!("OPT_LEVEL") == "0" {
+    if !cfg!(optimised) {
         ONCE.call_once(|| {
             eprintln!(
                 "note: a debug build samples about a hundred times more slowly. Run with `--release`, or add this to Cargo.toml:\n\n    [profile.dev.package.\"*\"]\n    opt-level = 3\n"

@@ -93,7 +93,7 @@ pub enum Function {
 }
 
 /// Applies a function to the vectors of one or two registers. `out` may be one of them.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub(super) fn apply<S: Simd>(simd: S, function: Function, inputs: [&[Cell<Lanes>]; 2], out: &[Cell<Lanes>]) {
     if out.len() == 1 {
         apply_in::<S, 1>(simd, function, inputs, out)
@@ -110,7 +110,7 @@ fn apply_in<S: Simd, const N: usize>(
     out: &[Cell<Lanes>],
 ) {
     simd.vectorize(
-        #[inline(always)]
+        #[cfg_attr(optimised, inline(always))]
         || {
             for first in (0..out.len()).step_by(N) {
                 let (a, b) = (Pack::<S, N>::get(simd, &a[first..]), &b[first..]);
@@ -153,7 +153,7 @@ fn each_pair(function: Binary, lanes: &mut [f64], others: &[f64]) {
 }
 
 /// Horner's rule on the odd and even terms apart, which halves the latency.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn polynomial<S: Simd, const N: usize, const TERMS: usize>(
     coefficients: &[f64; TERMS],
     x: Pack<S, N>,
@@ -169,14 +169,14 @@ fn polynomial<S: Simd, const N: usize, const TERMS: usize>(
 }
 
 /// The scalar function on each lane.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn scalar_unary<S: Simd, const N: usize>(function: Unary, x: Pack<S, N>) -> Pack<S, N> {
     let mut lanes = x.to_lanes();
     each_lane(function, lanes.as_flattened_mut());
     Pack::from_lanes(x.simd(), &lanes)
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn scalar_binary<S: Simd, const N: usize>(function: Binary, a: Pack<S, N>, b: Pack<S, N>) -> Pack<S, N> {
     let mut lanes = a.to_lanes();
     each_pair(function, lanes.as_flattened_mut(), b.to_lanes().as_flattened());
@@ -184,7 +184,7 @@ fn scalar_binary<S: Simd, const N: usize>(function: Binary, a: Pack<S, N>, b: Pa
 }
 
 /// eˣ for x up to 709, with 0 in place of results too small to be normal numbers.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn exp_bounded<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let rounded = x.mul_add(LOG2_E, ROUNDER + 1023.0);
     let k = rounded - (ROUNDER + 1023.0);
@@ -193,13 +193,13 @@ fn exp_bounded<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     x.below(-708.0).select(0.0, polynomial(&EXP, r).mul_add(r * r, r).mul_add(power_of_two, power_of_two))
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn exp<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     x.above(709.0).select(f64::INFINITY, exp_bounded(x))
 }
 
 /// 2 atanh(s), which is ln(1 + f) at s = f/(2 + f).
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn twice_atanh<S: Simd, const N: usize, const TERMS: usize>(
     coefficients: &[f64; TERMS],
     s: Pack<S, N>,
@@ -209,7 +209,7 @@ fn twice_atanh<S: Simd, const N: usize, const TERMS: usize>(
 }
 
 /// ln(x + correction), for a normal positive x and a correction below its last place.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ln_normal<S: Simd, const N: usize>(x: Pack<S, N>, correction: Option<Pack<S, N>>) -> Pack<S, N> {
     let [k, mantissa, scale] = x.split_exponent();
     let f = match correction {
@@ -219,12 +219,12 @@ fn ln_normal<S: Simd, const N: usize>(x: Pack<S, N>, correction: Option<Pack<S, 
     k.mul_add(LN_2, twice_atanh(&ATANH_NEAR, f / (f + 2.0)))
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ln<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     if x.is_within(f64::MIN_POSITIVE, 1e300) { ln_normal(x, None) } else { scalar_unary(Unary::Ln, x) }
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ln_1p<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let sum = x + 1.0;
     if sum.is_within(f64::MIN_POSITIVE, 1e300) {
@@ -235,18 +235,18 @@ fn ln_1p<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
 }
 
 /// ln(1 + e^−|x|)
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn softplus_of_minus_abs<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let small = exp_bounded(-x.abs());
     twice_atanh(&ATANH_FAR, small / (small + 2.0))
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn logistic<S: Simd, const N: usize>(x: Pack<S, N>, tail: Pack<S, N>) -> Pack<S, N> {
     x.below(0.0).select(tail, 1.0) / (tail + 1.0)
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ln_1m_exp<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     if !x.is_within(f64::NEG_INFINITY, -f64::MIN_POSITIVE) {
         return scalar_unary(Unary::Ln1mExp, x);
@@ -258,20 +258,20 @@ fn ln_1m_exp<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
 }
 
 /// Φ(−|x|) is the first times the exponential of the second.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn normal_tail<S: Simd, const N: usize>(x: Pack<S, N>) -> (Pack<S, N>, Pack<S, N>) {
     let reciprocal = (x.abs() + 5.0).recip();
     (polynomial(&MILLS, reciprocal.mul_add(-10.0, 1.0)) * reciprocal, x * x * -0.5)
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn normal_cdf<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let (factor, exponent) = normal_tail(x);
     let tail = factor * exp_bounded(exponent);
     x.below(0.0).select(tail, -tail + 1.0)
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ln_normal_cdf<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     if !x.is_within(-1e150, 1e150) {
         return scalar_unary(Unary::LnNormalCdf, x);
@@ -284,19 +284,19 @@ fn ln_normal_cdf<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
 }
 
 /// x (x + 1) … (x + 7)
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn rising_product<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let outer = x * (x + 7.0);
     (outer * (outer + 6.0)) * ((outer + 10.0) * (outer + 12.0))
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn stirling_correction<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     let reciprocal = x.recip();
     polynomial(&STIRLING, reciprocal * reciprocal) * reciprocal
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ln_gamma<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     if !x.is_within(1e-300, 1e299) {
         return scalar_unary(Unary::LnGamma, x);
@@ -307,7 +307,7 @@ fn ln_gamma<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     (z - 0.5).mul_add(ln_normal(z, None), stirling_correction(z) + LN_SQRT_TAU - z) - shift
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn ln_rising<S: Simd, const N: usize>(a: Pack<S, N>, n: Pack<S, N>) -> Pack<S, N> {
     if !(a.is_within(1e-100, 1e299) && n.is_within(0.0, 1e20)) {
         return scalar_binary(Binary::LnRising, a, n);
@@ -319,7 +319,7 @@ fn ln_rising<S: Simd, const N: usize>(a: Pack<S, N>, n: Pack<S, N>) -> Pack<S, N
     (z - 0.5).mul_add(ln_1p(n / z), n.mul_add(ln_normal(z + n, None) - 1.0, corrections)) - shift
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn digamma<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     if !x.is_within(1e-300, 1e30) {
         return scalar_unary(Unary::Digamma, x);
@@ -333,7 +333,7 @@ fn digamma<S: Simd, const N: usize>(x: Pack<S, N>) -> Pack<S, N> {
     ln_normal(z, None) - reciprocal * 0.5 - square * polynomial(&DIGAMMA, square) - pairs * (x * 2.0 + 7.0)
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn unary<S: Simd, const N: usize>(function: Unary, x: Pack<S, N>) -> Pack<S, N> {
     match function {
         Unary::Exp => exp(x),

@@ -29,14 +29,14 @@ pub trait Operand<S: Simd, const N: usize>: Copy {
 }
 
 impl<S: Simd, const N: usize> Operand<S, N> for Pack<S, N> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn vector(self, _: S, k: usize) -> f64x8<S> {
         self.0[k]
     }
 }
 
 impl<S: Simd, const N: usize> Operand<S, N> for f64 {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn vector(self, simd: S, _: usize) -> f64x8<S> {
         f64x8::splat(simd, self)
     }
@@ -44,7 +44,7 @@ impl<S: Simd, const N: usize> Operand<S, N> for f64 {
 
 macro_rules! methods {
     ($($result:ident $name:ident($($other:ident),*) = $method:ident;)*) => {$(
-        #[inline(always)]
+        #[cfg_attr(optimised, inline(always))]
         pub fn $name(self $(, $other: impl Operand<S, N>)*) -> $result<S, N> {
             $result(each!(|k| self.0[k].$method($($other.vector(self.simd(), k)),*)))
         }
@@ -52,40 +52,40 @@ macro_rules! methods {
 }
 
 impl<S: Simd, const N: usize> Pack<S, N> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn splat(simd: S, value: f64) -> Self {
         Self([f64x8::splat(simd, value); N])
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn simd(self) -> S {
         self.0[0].simd
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn from_lanes(simd: S, lanes: &[[f64; LANES]]) -> Self {
         let lanes = &lanes[..N];
         Self(each!(|k| f64x8::load_array_ref(simd, &lanes[k])))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn to_lanes(self) -> [[f64; LANES]; N] {
         each!(|k| self.0[k].to_array())
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub(super) fn from_column(simd: S, column: &[Lanes]) -> Self {
         let column = &column[..N];
         Self(each!(|k| f64x8::load_array_ref(simd, &column[k].0)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub(super) fn get(simd: S, cells: &[Cell<Lanes>]) -> Self {
         let cells = &cells[..N];
         Self(each!(|k| f64x8::load_array(simd, cells[k].get().0)))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub(super) fn put(self, cells: &[Cell<Lanes>]) {
         // An iterator over the vectors would copy them through the stack.
         for (k, cell) in cells[..N].iter().enumerate() {
@@ -108,17 +108,17 @@ impl<S: Simd, const N: usize> Pack<S, N> {
         Mask at_least(other) = simd_ge;
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn recip(self) -> Self {
         Self::splat(self.simd(), 1.0) / self
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn is_within(self, low: f64, high: f64) -> bool {
         self.at_least(low).and(self.at_most(high)).all()
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn sum(self) -> f64 {
         let mut total = self.0[0];
         for k in 1..N {
@@ -128,13 +128,13 @@ impl<S: Simd, const N: usize> Pack<S, N> {
     }
 
     /// 2ᵏ, from a number whose low bits hold k + 1023.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn low_bits_as_exponent(self) -> Self {
         Self(each!(|k| f64x8::from_bits(self.bits(k) << 52)))
     }
 
     /// For a normal x = m 2ᵏ with m between √½ and √2: k, m and 2⁻ᵏ.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn split_exponent(self) -> [Self; 3] {
         const ONE: u64 = 1f64.to_bits();
         const WHOLE: f64 = (1u64 << 52) as f64;
@@ -147,30 +147,30 @@ impl<S: Simd, const N: usize> Pack<S, N> {
         ]
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn bits(self, k: usize) -> u64x8<S> {
         self.0[k].to_bits()
     }
 }
 
 impl<S: Simd, const N: usize> Mask<S, N> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn select(self, then: impl Operand<S, N>, otherwise: impl Operand<S, N>) -> Pack<S, N> {
         let simd = self.0[0].token();
         Pack(each!(|k| self.0[k].select(then.vector(simd, k), otherwise.vector(simd, k))))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn and(self, other: Self) -> Self {
         Self(each!(|k| self.0[k] & other.0[k]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn or(self, other: Self) -> Self {
         Self(each!(|k| self.0[k] | other.0[k]))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn all(self) -> bool {
         let mut all = self.0[0];
         for k in 1..N {
@@ -185,7 +185,7 @@ macro_rules! arithmetic {
         impl<S: Simd, const N: usize, T: Operand<S, N>> std::ops::$trait<T> for Pack<S, N> {
             type Output = Self;
 
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             fn $method(self, other: T) -> Self {
                 Self(each!(|k| std::ops::$trait::$method(self.0[k], other.vector(self.simd(), k))))
             }
@@ -198,7 +198,7 @@ arithmetic!(Add add Sub sub Mul mul Div div);
 impl<S: Simd, const N: usize> std::ops::Neg for Pack<S, N> {
     type Output = Self;
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn neg(self) -> Self {
         Self(each!(|k| -self.0[k]))
     }

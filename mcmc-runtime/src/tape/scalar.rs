@@ -22,7 +22,7 @@ impl Operation {
 }
 
 impl Place {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn slot(&self, row: usize) -> usize {
         match self {
             Self::Listed(slots, _) => slots[row] as usize,
@@ -34,7 +34,7 @@ impl Place {
 }
 
 /// The stage's prelude must have run. Only the first lane of each register is used.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub fn run(stage: &Stage, row: usize, state: &mut [f64], registers: &mut [Lanes]) {
     let get = |registers: &[Lanes], register: Register| registers[register as usize * STRIDE].0[0];
     let factor = |registers: &[Lanes], factor: Factor| match factor {

@@ -9,7 +9,7 @@ use std::cell::Cell;
 /// Below this length, choosing an instruction set costs more than it saves.
 const SHORT: usize = 12;
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let ((a_vectors, a_rest), (b_vectors, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut totals = [Vector::splat(simd, 0.0); 2];
@@ -20,7 +20,7 @@ pub fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     (totals[0] + totals[1]).reduce_sum() + short_dot(a_rest, b_rest)
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn short_dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
@@ -30,7 +30,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
 }
 
 /// Adds `scale` times `other` to `target`.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 pub fn add_scaled_inline(target: &mut [f64], scale: f64, other: &[f64]) {
     for (target, other) in target.iter_mut().zip(other) {
         *target += scale * other;

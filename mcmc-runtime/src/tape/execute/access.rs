@@ -13,7 +13,7 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
     const WIDTH: usize = if IS_BATCH { N * LANES } else { 1 };
 
     /// Where a place's lanes start in the state, if they are side by side there.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn contiguous(&self, place: &Place) -> Option<usize> {
         match *place {
             Place::Consecutive(first) => Some((first + self.row) * Self::WIDTH),
@@ -24,12 +24,12 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
     }
 
     /// Where a lane is in the state, given its position among some slots.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn cell_of(slots: &Range<usize>, position: f64, lane: usize) -> Option<usize> {
         Some((slots.start + offset(position, slots.len())?) * Self::WIDTH + if IS_BATCH { lane } else { 0 })
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn load(&self, place: &Place) -> Pack<S, N> {
         if let Some(start) = self.contiguous(place) {
             let values = Pack::from_lanes(self.simd, self.state[start..].as_chunks().0);
@@ -54,7 +54,7 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
     }
 
     /// Loads listed slots of one state into a register.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn gather(&self, slots: &[u32], runs: &[Run], out: Register) {
         let (slots, runs) = (&slots[self.row..].as_chunks::<LANES>().0[..N], &runs[self.row / LANES..][..N]);
         let (cells, state) = (self.cells(out), &*self.state);
@@ -77,7 +77,7 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
     }
 
     /// The values in the lanes that hold rows, and `otherwise` in the rest.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn only_rows(&self, values: Pack<S, N>, otherwise: impl Operand<S, N>) -> Pack<S, N> {
         const NUMBERS: [f64; BATCH] = {
             let (mut numbers, mut k) = ([0.0; BATCH], 0);
@@ -90,7 +90,7 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
         Pack::from_lanes(self.simd, NUMBERS.as_chunks().0).below(self.lanes as f64).select(values, otherwise)
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn write(&mut self, Output { place, value: (factor, register) }: &Output) {
         let (values, adds, is_full) = (
             self.factor(*factor) * self.get(*register),
@@ -132,7 +132,7 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
     }
 
     /// Adds whole vectors to their slots.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn scatter(&mut self, vectors: &[[f64; LANES]], slots: &[[u32; LANES]], runs: &[Run]) {
         let (simd, count) = (self.simd, vectors.len());
         let (slots, runs, mut k) = (&slots[..count], &runs[..count], 0);
@@ -161,7 +161,7 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
     }
 
     /// Takes these rows' factors into a product, or adds their logs if it would lose range or digits.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn multiply(&mut self, product: &Product) {
         let (old, mut factor) = (self.get(product.running), self.get(product.factor));
         if !IS_BATCH && self.lanes < N * LANES {
@@ -182,7 +182,7 @@ impl<S: Simd, const N: usize, const IS_BATCH: bool> Block<'_, S, N, IS_BATCH> {
     }
 
     /// Adds the log of a product to its slot, and empties it.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     pub fn flush(&mut self, product: &Product) {
         let (cells, log) =
             (self.cells(product.running), if product.is_less_one { Unary::Ln1p } else { Unary::Ln });

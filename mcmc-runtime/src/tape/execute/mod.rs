@@ -69,7 +69,7 @@ struct Machine<'a> {
 
 impl Machine<'_> {
     /// Runs a step on one state, in the widest blocks that are worth their padding.
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn step_on_rows<S: Simd>(&mut self, simd: S, stage: &Stage, Step { rows, is_first, .. }: &Step) {
         if !stage.is_wide {
             return self.step::<S, 1, false>(simd, stage, *is_first, rows.clone());
@@ -102,7 +102,7 @@ impl Machine<'_> {
         rows: Range<usize>,
     ) {
         simd.vectorize(
-            #[inline(always)]
+            #[cfg_attr(optimised, inline(always))]
             || {
                 let Self { state, registers, rng, memo } = self;
                 let mut block = Block::<S, N, IS_BATCH> {
@@ -163,28 +163,28 @@ struct Block<'a, S: Simd, const N: usize, const IS_BATCH: bool> {
 }
 
 /// The offset of a computed position, if it is below `length`.
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn offset(position: f64, length: usize) -> Option<usize> {
     (position >= 0.0 && position < length as f64).then_some(position as u32 as usize)
 }
 
 impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH> {
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn cells(&self, register: Register) -> &'a [Cell<Lanes>] {
         &self.registers[register as usize * STRIDE..][..N]
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn get(&self, register: Register) -> Pack<S, N> {
         Pack::get(self.simd, self.cells(register))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn splat(&self, value: f64) -> Pack<S, N> {
         Pack::splat(self.simd, value)
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn factor(&self, factor: Factor) -> Pack<S, N> {
         match factor {
             Factor::Constant(value) => self.splat(value),
@@ -198,7 +198,7 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn execute(&mut self, Instruction { out, operation }: &Instruction) {
         let result = match *operation {
             Operation::Dot(ref products) => {
@@ -275,7 +275,7 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
         result.put(self.cells(*out));
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn noise(&mut self, kind: Noise, inputs: &[Register]) -> Pack<S, N> {
         let (mut lanes, mut args) = ([[0.5; LANES]; N], [[[0.0; LANES]; N]; 4]);
         for (arg, &input) in args.iter_mut().zip(inputs) {
@@ -290,7 +290,7 @@ impl<'a, S: Simd, const N: usize, const IS_BATCH: bool> Block<'a, S, N, IS_BATCH
         Pack::from_lanes(self.simd, &lanes)
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimised, inline(always))]
     fn choose(&mut self, weights: &[Register]) -> Pack<S, N> {
         let (mut total, mut running, mut position) = (self.splat(0.0), self.splat(0.0), self.splat(0.0));
         for &weight in weights {
@@ -319,7 +319,7 @@ fn call_out(site: &Site, inputs: &[Register], registers: &[Cell<Lanes>], memo: &
     }
 }
 
-#[inline(always)]
+#[cfg_attr(optimised, inline(always))]
 fn binary<S: Simd, const N: usize>(function: Binary, a: Pack<S, N>, b: Pack<S, N>) -> Pack<S, N> {
     let if_valid = match function {
         Binary::Weigh => return a.equals(0.0).select(0.0, a * b),
