@@ -50,10 +50,11 @@ fn by_size(sets: &[(Vec<usize>, f64)], most: usize) -> Vec<f64> {
 
 model! {
     struct Changes { y: Vec<f64>, centre: f64, most: usize }
-k ~ Poisson(2).truncated(0..=most);
-cuts ~ Subset(1..y.len(), k);
-for j in 0..=k {
-v[j] ~ InverseGamma(2, scale = 1);
+
+    k ~ Poisson(2).truncated(0..=most);
+    cuts ~ Subset(1..y.len(), k);
+    for j in 0..=k {
+        v[j] ~ InverseGamma(2, scale = 1);
         mu[j] ~ Normal(centre, variance = 100 * v[j]);
     }
     for t in 0..y.len() {

@@ -1,7 +1,7 @@
 //! A family with its arguments and modifiers, and the densities and draws that follow from them.
 
 use super::domain::check;
-use super::expression::Ends;
+use super::indexing::Ends;
 use mcmc_core::expr::{Expr, Graph, Noise};
 use mcmc_core::family::{Family, Tails, user};
 use mcmc_core::ir::{Check, Fault, Kind};

@@ -10,6 +10,7 @@ mod distribution;
 mod domain;
 mod expression;
 mod external;
+mod indexing;
 mod jeffreys;
 mod law;
 pub mod lets;

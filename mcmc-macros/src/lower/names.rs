@@ -3,7 +3,7 @@
 use super::{Field, Lowering, Value, advice, fail, plain};
 use crate::syntax::text;
 use mcmc_core::expr::{Expr, Interval, Op, Source};
-use mcmc_core::ir::{Control, Kind, Variable};
+use mcmc_core::ir::{Kind, Variable};
 use syn::{Ident, ItemFn, Result};
 
 /// The meaning of a local name.
@@ -152,8 +152,7 @@ impl<'g, 's> Lowering<'g, 's> {
 
     /// The variable of this name, declared if it is new.
     pub(super) fn declare(&mut self, name: &Ident, rank: usize) -> Result<usize> {
-        let in_loop = |&scope: &usize| matches!(self.model.scopes[scope].control, Control::Loop { .. });
-        if rank == 0 && self.model.path(self.scope).iter().any(in_loop) {
+        if rank == 0 && self.model.loops(self.scope).next().is_some() {
             return fail(
                 name,
                 format!("`{name}` would be defined on every turn of the loop; index it, as `{name}[i]`"),

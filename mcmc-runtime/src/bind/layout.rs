@@ -5,7 +5,7 @@ use crate::data::{Shape, element_name};
 use crate::error::{Problem, Result};
 use crate::store::Region;
 use mcmc_core::expr::Interval;
-use mcmc_core::ir::{Control, Role};
+use mcmc_core::ir::Role;
 use std::collections::BTreeMap;
 
 pub struct Layout {
@@ -118,10 +118,8 @@ impl<'g> Binder<'_, 'g> {
     /// A test of whether a run of statement `first` comes before a run of statement `second`.
     pub(super) fn precedence(&self, first: usize, second: usize) -> Result<impl Fn(usize, usize) -> bool> {
         let [a, b] = [first, second].map(|number| self.model.statements[number].scope);
-        let shared = self.model.path(a).into_iter().zip(self.model.path(b)).take_while(|(a, b)| a == b);
-        let loops = shared
-            .filter(|&(scope, _)| matches!(self.model.scopes[scope].control, Control::Loop { .. }))
-            .count();
+        let loops =
+            self.model.loops(a).zip(self.model.loops(b)).take_while(|(a, b)| a.scope == b.scope).count();
         let counters = self.frame(a)?.counters.iter().zip(&self.frame(b)?.counters).take(loops);
         let counters: Vec<_> =
             counters.map(|(a, b)| (self.store.values(a.1), self.store.values(b.1))).collect();

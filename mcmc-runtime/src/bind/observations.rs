@@ -4,7 +4,7 @@
 
 use super::Bound;
 use crate::store::Values;
-use mcmc_core::ir::{Control, Role};
+use mcmc_core::ir::Role;
 
 pub struct Observations {
     /// Each piece of the likelihood, and the observation that each of its rows is part of, if any.
@@ -20,8 +20,7 @@ impl Bound<'_> {
     pub fn loops(&self, piece: usize) -> Vec<(usize, Values)> {
         let scope = self.pieces[piece].statement.scope;
         let Some(frame) = scope.and_then(|scope| self.frames[scope].as_ref()) else { return Vec::new() };
-        let is_loop = |&scope: &usize| matches!(self.model.scopes[scope].control, Control::Loop { .. });
-        let loops = self.model.path(scope).into_iter().filter(is_loop).zip(&frame.counters);
+        let loops = self.model.loops(scope).map(|each| each.scope).zip(&frame.counters);
         let users = loops.filter(|&(scope, _)| self.model.scopes[scope].is_users_loop());
         users.map(|(scope, &(_, counter))| (scope, self.store.values(counter))).collect()
     }

@@ -48,15 +48,18 @@ impl Contrasts {
 }
 
 impl<'g> Bound<'g> {
-    /// Each use of a distribution that is not normalised: its piece, the node, and the number of its first function.
-    pub fn unnormalised(&self) -> Vec<(&Piece<'g>, Expr<'g>, u32)> {
-        let firsts: Vec<u32> = self
-            .model
+    /// The number of the first function of each distribution that is not normalised.
+    fn unnormalised_families(&self) -> impl Iterator<Item = u32> {
+        self.model
             .distributions
             .iter()
             .copied()
             .filter(|&first| self.functions[first as usize](&[]).at(&[3.0]) == 0.0)
-            .collect();
+    }
+
+    /// Each use of a distribution that is not normalised: its piece, the node, and the number of its first function.
+    pub fn unnormalised(&self) -> Vec<(&Piece<'g>, Expr<'g>, u32)> {
+        let firsts: Vec<u32> = self.unnormalised_families().collect();
         let owner = |node: Expr| {
             let Op::External(site) = node.op() else { return None };
             let Callee::User(number) = self.store.site(site).callee else { return None };
@@ -74,8 +77,7 @@ impl<'g> Bound<'g> {
 
     /// Refuses what needs every normalising constant.
     pub fn refuse_unnormalised(&self, what: &str) -> Result<()> {
-        let is_it = |&&first: &&u32| self.functions[first as usize](&[]).at(&[3.0]) == 0.0;
-        let statement = self.model.distributions.iter().find(is_it).and_then(|&first| {
+        let statement = self.unnormalised_families().next().and_then(|first| {
             self.model.statements.iter().find(|s| {
                 s.density.any(|node| node.op() == Op::Call(Callee::User(first + Method::Density as u32)))
             })

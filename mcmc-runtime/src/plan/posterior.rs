@@ -116,6 +116,10 @@ impl<'g> Unknown<'g> {
         self.is_discrete() && self.priors.iter().all(|rows| rows.prior.sorted_between.is_some())
     }
 
+    pub fn is_proper(&self) -> bool {
+        self.priors.iter().all(|rows| rows.prior.is_proper)
+    }
+
     pub fn is_angle(&self) -> bool {
         self.priors.iter().any(|rows| rows.prior.is_periodic)
     }

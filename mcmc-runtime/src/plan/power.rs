@@ -30,8 +30,7 @@ pub struct Power {
 impl Posterior<'_, '_> {
     /// The first variable whose prior is improper.
     pub fn improper_variable(&self) -> Option<&str> {
-        let unknown =
-            self.unknowns.iter().find(|unknown| unknown.priors.iter().any(|rows| !rows.prior.is_proper))?;
+        let unknown = self.unknowns.iter().find(|unknown| !unknown.is_proper())?;
         Some(&self.bound.model.variables[unknown.variable].name)
     }
 
@@ -40,11 +39,8 @@ impl Posterior<'_, '_> {
         let (store, most) = (self.store, if let Heat::Annealing(_) = heat { f64::MAX } else { 1.0 });
         let region = *self.power.insert(store.region(1, Interval::new(0.0, most)));
         let (power, likelihoods) = (store.read(region, store.constant(0.0)), self.bound.model.likelihoods());
-        let is_improper = |id: usize| {
-            self.unknowns
-                .iter()
-                .any(|unknown| unknown.id == id && unknown.priors.iter().any(|rows| !rows.prior.is_proper))
-        };
+        let is_improper =
+            |id: usize| self.unknowns.iter().any(|unknown| unknown.id == id && !unknown.is_proper());
         for factor in &mut self.factors {
             let piece = &self.bound.pieces[factor.piece];
             let is_prior = factor.prior_of.is_some()

@@ -132,12 +132,12 @@ impl<'g> Binder<'_, 'g> {
         if high > least.max(low + SHORT[0]) {
             let mut enough = None;
             for cap in [16.0, 24.0, 32.0, 48.0, 64.0, 96.0, 128.0, 192.0, SHORT[1]].map(|room| low + room) {
-                if enough.is_none() && (cap >= high || self.holds_prior(variable, cap)?) {
+                if cap >= high || self.holds_prior(variable, cap)? {
                     enough = Some(cap);
+                    break;
                 }
             }
-            let cap =
-                enough.unwrap_or(0.0).max(least).max(if enough.is_none() { low + SHORT[0] } else { 0.0 });
+            let cap = enough.unwrap_or(low + SHORT[0]).max(least);
             self.sizes.capped.borrow_mut().extend((cap < high).then_some(Capped {
                 variable,
                 cap,
@@ -184,9 +184,11 @@ impl Bound<'_> {
 
     /// Refuses a size whose prior does not fit its room, since tempering must sample all of that prior.
     pub fn refuse_cut_prior(&self) -> Result<()> {
-        self.sizes.capped.borrow().iter().find(|capped| capped.cuts_prior).map_or(Ok(()), |capped| {
-let name = &self.model.variables[capped.variable].name;
-refuse(format!("tempering samples the whole prior of {name}, which may be too wide to make room for; truncate it to at most {} values", SHORT[1]))
-})
+        let capped = self.sizes.capped.borrow();
+        let Some(cut) = capped.iter().find(|capped| capped.cuts_prior) else { return Ok(()) };
+        let (name, most) = (&self.model.variables[cut.variable].name, SHORT[1]);
+        refuse(format!(
+            "tempering samples the whole prior of {name}, which may be too wide to make room for; truncate it to at most {most} values"
+        ))
     }
 }
