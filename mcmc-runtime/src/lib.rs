@@ -34,7 +34,7 @@ pub use error::{Error, Problem};
 pub use files::Saved;
 pub use fit::{Draws, Fit, Fitted, Statistics, Summary, Tempering, Warning};
 pub use model::{Conditional, Derived, Handle, Model};
-pub use plan::report::{Method, Plan, Step};
+pub use plan::report::{Plan, Step};
 #[cfg(feature = "report")]
 pub use plot::{Plots, Svg};
 pub use run::{
@@ -43,10 +43,8 @@ pub use run::{
 #[cfg(feature = "csv")]
 pub use table::{Data, Labelled};
 pub use tape::Rng as Generator;
-pub use update::{
-    Choice, Context, Exchange, Gibbs, HitAndRun, Independence, Langevin, Metropolis, Moller, MultipleTry,
-    Nuts, RandomWalk, Rule, Shape, Slice, Update,
-};
+pub use update::settings::*;
+pub use update::{Choice, Context, Method, Metropolis, Rule, Shape, Update};
 
 /// The version of `rand` that [`Distribution::draw`] takes a generator of.
 pub use rand;

@@ -94,6 +94,8 @@ pub struct Statement<E> {
     pub checks: Vec<Check<E>>,
     /// Only once the runtime has padded a loop whose end is unknown, and only for what that defines.
     pub presence: Option<Presence<E>>,
+    /// In such a loop, the part of the density that the model as written lacks.
+    pub padding: Option<E>,
 }
 
 /// When an element of an array whose length varies is there.
@@ -379,6 +381,7 @@ impl<E: Copy> Statement<E> {
             density: f(self.density),
             checks,
             presence,
+            padding: self.padding.map(f),
         }
     }
 }

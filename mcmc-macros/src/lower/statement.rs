@@ -122,6 +122,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 density,
                 checks,
                 presence: None,
+                padding: None,
             });
         }
     }

@@ -96,7 +96,7 @@ impl<'a, M: Model> Predictor<'a, M> {
     pub(crate) fn recording(&self) -> Result<Recording> {
         let mut model = Erased::of(self.data);
         model.room = self.request.fit.map_or(model.room, |fit| fit.header.room);
-        self.request.run(&model, &|| {
+        self.request.run_with_room(model.clone(), &|| {
             let mut copy: M = rebuilt(&model.tables);
             Box::new(move |source, fields| {
                 let mut tables = self.data.simulate_into(&mut copy, source)?;
@@ -107,8 +107,22 @@ impl<'a, M: Model> Predictor<'a, M> {
     }
 }
 
+type Simulators<'a, 's> = &'a (dyn Fn() -> Simulator<'s> + Sync);
+
 impl Request<'_> {
-    fn run<'s>(&self, model: &Erased, simulator: &(dyn Fn() -> Simulator<'s> + Sync)) -> Result<Recording> {
+    fn run_with_room(&self, mut model: Erased, simulator: Simulators) -> Result<Recording> {
+        let seed = seed_or_random(self.seed.or(self.fit.map(|fit| fit.header.seed)))?;
+        loop {
+            match self.run(&model, seed, simulator) {
+                Err(error @ Error::Data { problem: Problem::TooLarge, .. }) => {
+                    model = model.with_more_room().ok_or(error)?
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn run(&self, model: &Erased, seed: u64, simulator: Simulators) -> Result<Recording> {
         let graph = Graph::default();
         let program = mcmc_core::ir::Model::decode(model.definition.graph, &graph);
         let (fields, count) = (program.observed_fields(), program.variables.len());
@@ -134,8 +148,7 @@ impl Request<'_> {
         if draws == 0 {
             return refuse("draws must be at least 1");
         }
-        let mut stream =
-            Rng::seed_from_u64(seed_or_random(self.seed.or(self.fit.map(|fit| fit.header.seed)))?);
+        let mut stream = Rng::seed_from_u64(seed);
         let simulate = |simulator: &mut Simulator, chain: usize, draw: usize, rng: &mut Rng| {
             let mut given =
                 posterior.map_or_else(Vec::new, |from| from.tables(chain * most + draw * most / draws));
@@ -176,11 +189,15 @@ impl Request<'_> {
                     let tables = simulate(&mut simulator, chain, draw, &mut rng)?;
                     for ((variable, table), stand_in) in layout.variables.iter().zip(&tables).zip(&stand_ins)
                     {
-                        let Some(Variable { shape, columns: places, .. }) = variable else { continue };
+                        let Some(variable @ Variable { shape, columns: places, .. }) = variable else {
+                            continue;
+                        };
+                        let values = table.in_shape(shape);
+                        if variable.varies && numbers(&values) < numbers(&table.values) {
+                            return Err(lack_of_room(variable, model));
+                        }
                         let imputed = stand_in.map(|other| tables[other].in_shape(shape)).unwrap_or_default();
-                        for (position, (place, &value)) in
-                            places.iter().zip(&*table.in_shape(shape)).enumerate()
-                        {
+                        for (position, (place, &value)) in places.iter().zip(&*values).enumerate() {
                             let value = imputed.get(position).filter(|_| is_missing(value)).unwrap_or(&value);
                             place.inspect(|&(column, _)| columns[column][draw] = *value);
                         }
@@ -190,6 +207,22 @@ impl Request<'_> {
             });
         outcomes.into_iter().collect::<Result<()>>().map(|()| recording)
     }
+}
+
+fn numbers(values: &[f64]) -> usize {
+    values.iter().filter(|value| !value.is_nan()).count()
+}
+
+fn lack_of_room(variable: &Variable, model: &Erased) -> Error {
+    let graph = Graph::default();
+    let program = mcmc_core::ir::Model::decode(model.definition.graph, &graph);
+    let number = program.variables.iter().position(|facts| facts.name == variable.name);
+    let statement = number.and_then(|number| Some(program.definitions(number).next()?.1.text.clone()));
+    let message = format!(
+        "a draw of {} is longer than the limit of {}; give its size an upper end",
+        variable.name, model.room
+    );
+    Error::Data { problem: Problem::TooLarge, message, statement: statement.unwrap_or_default() }
 }
 
 /// The layout of the recorded variables. Binding finds it, and checks the data too. The observed

@@ -16,7 +16,7 @@ mod padding;
 
 pub use layout::Layout;
 pub use observations::Observations;
-pub use padding::{FIRST_ROOM, MOST_ROOM};
+pub use padding::FIRST_ROOM;
 
 use crate::data::{Table, element_name};
 use crate::error::{Error, Problem, Result};

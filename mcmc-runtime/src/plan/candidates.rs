@@ -5,13 +5,13 @@ use super::density::Density;
 use super::draft::{ASKED, Draft, Drafter, exact_step};
 use super::posterior::{Posterior, Unknown};
 use super::power::Power;
-use super::report::{Method, Step};
+use super::report::Step;
 use super::rules::{self, Outcome, augment, gaussian};
 use super::{FEW_CONTINUOUS, Move, Reduced, Sweep, Unknowns};
 use crate::error::{Error, Result};
 use crate::store::Region;
 use crate::tape::Request;
-use crate::update::{Choice, Independence, Nuts, Rule};
+use crate::update::{Choice, Independence, Method, Nuts, Rule};
 use mcmc_core::conjugacy::Space;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -305,7 +305,8 @@ impl<'a, 'g> Reduced<'a, 'g> {
     ) -> Sweep {
         let (store, promise) = (self.core.store, 2.0 * draft.work());
         let Draft { moves, mut steps, mut audits, constrain, .. } = draft;
-        let mut definitions: Vec<_> = self.draws.iter().flat_map(|draw| draw.batches.clone()).collect();
+        let draws = || self.reductions.iter().map(|reduction| &reduction.draw);
+        let mut definitions: Vec<_> = draws().flat_map(|draw| draw.batches.clone()).collect();
         // One update of everything can leave even the map from its coordinates to the batches.
         let alone = match &moves[..] {
             _ if self.core.power.is_some() => None,
@@ -332,12 +333,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
         } else {
             regions.into_iter().chain(self.core.power).map(|region| store.slots(region)).collect()
         };
-        let drawn_back = self.draws.iter().rev().filter(|draw| !draw.unknowns.is_empty());
+        let drawn_back = draws().rev().filter(|draw| !draw.unknowns.is_empty());
         steps.extend(drawn_back.map(|draw| (exact_step(draw), 0..0)));
         let is_nuts_alone = self.core.power.is_none()
             && matches!(&moves[..], [Move::Joint(_, Choice::Nuts(_)) | Move::Laplace(_, Choice::Nuts(_), _)]);
         let tuned = leader.tuning.as_ref().map_or(0..0, |tuning| tuning.slots.clone());
-        audits.extend(self.draws.iter().filter_map(|draw| draw.audit));
+        audits.extend(draws().filter_map(|draw| draw.audit));
         let audit = (
             Request { regions: &audits, ..Request::default() }.compile(store),
             audits.iter().map(|&region| store.slots(region)).collect(),

@@ -3,11 +3,11 @@
 use super::Move;
 use super::draft::{Draft, Drafter};
 use super::posterior::{Posterior, Unknown};
-use super::report::Method;
 use crate::bind::Piece;
 use crate::error::{Result, refuse};
 use crate::store::{Batch, Region};
 use crate::tape::Request;
+use crate::update::Method;
 use crate::update::jump::{Array, Jumps, Order, Size};
 use mcmc_core::expr::{Expr, Op};
 use mcmc_core::ir::{Prior, Role};

@@ -43,13 +43,19 @@ type Unknowns<'g> = [Rc<Unknown<'g>>];
 /// A posterior with some unknowns integrated out.
 pub struct Reduced<'a, 'g> {
     pub core: Posterior<'a, 'g>,
-    /// In the order in which they were integrated out.
-    pub draws: Vec<ExactDraw<'g>>,
+    /// In the order in which they were made.
+    pub reductions: Vec<Reduction<'a, 'g>>,
     /// Why each remaining unknown, by its id, was not.
     declined: BTreeMap<usize, String>,
     /// The regions that sums over segments read.
     segmented: Vec<crate::store::Region>,
     choices: &'a Choices,
+}
+
+/// What a rule left of the posterior, and what undoes it.
+pub struct Reduction<'a, 'g> {
+    pub after: Posterior<'a, 'g>,
+    pub draw: ExactDraw<'g>,
 }
 
 type Integration<'a, 'g> = fn(&mut Posterior<'a, 'g>, &Rc<Unknown<'g>>) -> Outcome<ExactDraw<'g>>;
@@ -64,7 +70,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             .collect();
         let mut reduced = Self {
             core: posterior,
-            draws: Vec::new(),
+            reductions: Vec::new(),
             declined: BTreeMap::new(),
             segmented: Vec::new(),
             choices,
@@ -83,6 +89,10 @@ impl<'a, 'g> Reduced<'a, 'g> {
             reduced.integrate_continuous();
         }
         Ok(reduced)
+    }
+
+    fn record(&mut self, draw: ExactDraw<'g>) {
+        self.reductions.push(Reduction { after: self.core.clone(), draw });
     }
 
     /// The unknowns that a rule may take.
@@ -106,7 +116,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
     fn integrate_childless(&mut self) -> Result<()> {
         for unknown in self.open_to(Rule::Prior).iter().rev() {
             match childless::integrate(&mut self.core, unknown) {
-                Ok(draw) => self.draws.push(draw),
+                Ok(draw) => self.record(draw),
                 Err(reason) if self.choices.wants(unknown, Rule::Prior) => {
                     return Err(self.choices.refusal(unknown, &reason));
                 }
@@ -119,6 +129,9 @@ impl<'a, 'g> Reduced<'a, 'g> {
     /// Restates sums over the segments between cuts, and integrates out what belongs to each segment.
     fn sum_segments(&mut self) {
         self.segmented = segments::restate(&mut self.core);
+        if !self.segmented.is_empty() {
+            self.record(ExactDraw::recovery(Vec::new()));
+        }
         if !self.choices.needs_conditionals() {
             self.apply(Rule::Collapse, conjugate::integrate_even_normal, |reduced, unknown| {
                 !unknown.is_discrete() && unknown.len() > 1 && reduced.segmented.contains(&unknown.region)
@@ -138,7 +151,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             innovations::restate(&self.core, &open).filter(|_| !self.choices.distrusts_gaussian)
         {
             self.core = core;
-            self.draws.push(draw);
+            self.record(draw);
         }
     }
 
@@ -151,12 +164,11 @@ impl<'a, 'g> Reduced<'a, 'g> {
             return;
         }
         let mut core = self.core.clone();
-        let draws: Vec<_> = self
-            .core
-            .unknowns
-            .iter()
-            .filter_map(|unknown| rules::centring::restate(&mut core, unknown))
-            .collect();
+        let restate = |unknown| {
+            let draw = rules::centring::restate(&mut core, unknown)?;
+            Some(Reduction { after: core.clone(), draw })
+        };
+        let reductions: Vec<_> = self.core.unknowns.iter().filter_map(restate).collect();
         let takes_all = |block: &gaussian::Block<'g>| {
             let mut effects = core
                 .unknowns
@@ -164,12 +176,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
                 .filter(|new| self.core.unknowns.iter().all(|old| old.region != new.region));
             effects.all(|new| block.unknowns.iter().any(|member| member.id == new.id))
         };
-        if !draws.is_empty()
+        if !reductions.is_empty()
             && (gaussian::Block::largest(&core, &core.unknowns).is_some_and(|block| takes_all(&block))
                 || gaussian::laplace::effects(&core, &core.unknowns).is_ok_and(|block| takes_all(&block)))
         {
             self.core = core;
-            self.draws.extend(draws);
+            self.reductions.extend(reductions);
         }
     }
 
@@ -180,7 +192,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             } else {
                 Err("it is continuous".into())
             };
-            self.draws.push(outcome.map_err(|reason| self.choices.refusal(unknown, &reason))?);
+            self.record(outcome.map_err(|reason| self.choices.refusal(unknown, &reason))?);
         }
         while let Some(unknown) = self.wanting(Rule::Collapse).pop() {
             let block = gaussian::Block::largest(&self.core, &self.wanting(Rule::Collapse));
@@ -188,7 +200,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
                 Some(block) => self.factorised(&block, gaussian::MOST_UPDATES),
                 None => conjugate::integrate(&mut self.core, &unknown),
             };
-            self.draws.push(outcome.map_err(|reason| self.choices.refusal(&unknown, &reason))?);
+            self.record(outcome.map_err(|reason| self.choices.refusal(&unknown, &reason))?);
         }
         Ok(())
     }
@@ -259,7 +271,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         for unknown in self.open_to(rule).iter().rev() {
             if is_candidate(self, unknown) {
                 match integrate(&mut self.core, unknown) {
-                    Ok(draw) => self.draws.push(draw),
+                    Ok(draw) => self.record(draw),
                     Err(reason) => _ = self.declined.insert(unknown.id, reason),
                 }
             }
@@ -298,7 +310,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             false => self.factorised(&block, most_updates),
         };
         match outcome {
-            Ok(draw) => self.draws.push(draw),
+            Ok(draw) => self.record(draw),
             Err(reason) => {
                 self.declined.extend(block.unknowns.iter().map(|unknown| (unknown.id, reason.clone())))
             }
@@ -313,12 +325,12 @@ impl<'a, 'g> Reduced<'a, 'g> {
     }
 
     fn checkpoint(&self) -> (Posterior<'a, 'g>, usize) {
-        (self.core.clone(), self.draws.len())
+        (self.core.clone(), self.reductions.len())
     }
 
-    fn roll_back(&mut self, (core, draws): (Posterior<'a, 'g>, usize), reason: &str) {
+    fn roll_back(&mut self, (core, count): (Posterior<'a, 'g>, usize), reason: &str) {
         self.core = core;
-        for unknown in self.draws.drain(draws..).flat_map(|draw| draw.unknowns) {
+        for unknown in self.reductions.drain(count..).flat_map(|reduction| reduction.draw.unknowns) {
             self.declined.insert(unknown.id, format!("{reason} if it were integrated out"));
         }
     }

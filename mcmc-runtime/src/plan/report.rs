@@ -1,5 +1,6 @@
 //! The plan as users read it.
 
+use crate::update::Method;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -31,91 +32,6 @@ pub struct Step {
 impl Step {
     pub(crate) fn new(unknowns: Vec<String>, method: Method, reason: String) -> Self {
         Self { unknowns, method, reason, declined: Vec::new(), chains: Vec::new(), acceptance: 1.0 }
-    }
-}
-
-/// The kinds of update.
-// Saved fits hold these by number, so a new one goes at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Method {
-    /// Drawn from its prior, given its parents.
-    Prior,
-    /// Drawn from its conjugate full conditional, in each sweep.
-    Gibbs,
-    /// Integrated out while the rest move, then drawn from its conjugate full conditional.
-    Collapsed,
-    /// Summed out while the rest move, then drawn from its discrete full conditional.
-    SummedOut,
-    /// Drawn from its full conditional, by trying each of its values.
-    DiscreteGibbs,
-    /// Labels drawn one by one, with their Dirichlet probabilities integrated out.
-    CollapsedGibbs,
-    /// The imputation step of a data augmentation, which draws latent variables that the model does not name.
-    Imputation,
-    /// Its posterior step: an exact draw, given what was imputed.
-    Augmented,
-    /// A random walk of a scale, with its effects stretched to match.
-    Rescale,
-    /// Slice sampling, an element at a time.
-    Slice,
-    /// Adaptive random-walk Metropolis-Hastings, an element at a time.
-    RandomWalk,
-    /// Adaptive random-walk Metropolis-Hastings, all together.
-    BlockRandomWalk,
-    /// Independence sampling from a proposal fitted to the posterior.
-    Independence,
-    /// The same for the scales, with the effects proposed from a normal approximation given them.
-    LaplaceProposal,
-    /// The No-U-Turn sampler.
-    Nuts,
-    /// The Metropolis-adjusted Langevin algorithm.
-    Langevin,
-    /// Multiple-try Metropolis.
-    MultipleTry,
-    /// Hit-and-run.
-    HitAndRun,
-    /// An [`Update`](crate::Update) that the user supplied, or [`Metropolis`](crate::Metropolis) with their proposal.
-    Supplied,
-    /// Drawn from a full conditional that the user supplied.
-    SuppliedGibbs,
-    /// Births, deaths and moves, which change the dimension.
-    ReversibleJump,
-    /// The exchange algorithm.
-    Exchange,
-    /// Møller's auxiliary-variable method.
-    Moller,
-}
-
-impl fmt::Display for Method {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Prior => "exact draw from the prior",
-            Self::Gibbs => "conjugate Gibbs",
-            Self::Collapsed => "integrated out, then drawn by conjugate Gibbs",
-            Self::SummedOut => "summed out, then drawn by discrete Gibbs",
-            Self::DiscreteGibbs => "discrete Gibbs",
-            Self::CollapsedGibbs => "collapsed Gibbs",
-            Self::Imputation => "imputation",
-            Self::Augmented => "Gibbs with data augmentation",
-            Self::Rescale => "a random walk, with the effects that it scales",
-            Self::Slice => "slice sampling",
-            Self::RandomWalk => "adaptive random-walk Metropolis-Hastings",
-            Self::BlockRandomWalk => "adaptive block random-walk Metropolis-Hastings",
-            Self::Independence => "independence sampling from a fitted proposal",
-            Self::LaplaceProposal => {
-                "independence sampling, proposing the scales and then the effects given them"
-            }
-            Self::Nuts => "NUTS",
-            Self::Langevin => "Langevin steps",
-            Self::MultipleTry => "multiple-try Metropolis",
-            Self::HitAndRun => "hit-and-run",
-            Self::Supplied => "a supplied update",
-            Self::SuppliedGibbs => "Gibbs, from a supplied conditional",
-            Self::ReversibleJump => "reversible jump",
-            Self::Exchange => "the exchange algorithm",
-            Self::Moller => "Møller's auxiliary-variable method",
-        })
     }
 }
 

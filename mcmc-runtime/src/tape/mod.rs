@@ -13,11 +13,13 @@ mod math;
 mod memory;
 pub mod noise;
 mod pack;
+mod registers;
 mod scalar;
 mod schedule;
 mod split;
 mod stage;
 pub mod vectors;
+mod work;
 
 pub use compile::Request;
 pub use memory::Memory;

@@ -2,6 +2,8 @@
 
 use super::logs::{self, Log};
 use super::math::Function;
+use super::registers::allocate;
+use super::work::{place_work, work};
 use super::{
     BATCH, Factor, Instruction, LANES, Lanes, Operation, Output, Place, Product, Register, Run, Stage,
 };
@@ -343,113 +345,5 @@ impl<'g> Builder<'_, 'g> {
                 }
             }
         }
-    }
-}
-
-/// Gives the registers, which are all distinct so far, their real numbers, reusing those that the
-/// body has finished with. Returns one more than the highest.
-fn allocate(stage: &mut Stage, count: usize, first: usize) -> usize {
-    let mut last_use = vec![0; count];
-    for (at, instruction) in stage.tape.iter_mut().enumerate() {
-        instruction.operation.inputs(&mut |input| last_use[*input as usize] = at);
-    }
-    stage.results(&mut |input| last_use[*input as usize] = usize::MAX);
-    // What the rest reads from the prelude is needed again for the next rows.
-    stage.invariants = stage.tape[..stage.prelude]
-        .iter()
-        .map(|i| i.out)
-        .filter(|&out| last_use[out as usize] >= stage.prelude)
-        .collect();
-    stage.invariants.iter().for_each(|&register| last_use[register as usize] = usize::MAX);
-
-    let (mut assigned, mut free, mut next) = (vec![0; count], Vec::new(), first as Register);
-    for (at, instruction) in stage.tape.iter_mut().enumerate() {
-        instruction.operation.inputs(&mut |input| {
-            let old = std::mem::replace(input, assigned[*input as usize]) as usize;
-            if last_use[old] == at {
-                last_use[old] = usize::MAX;
-                free.push(*input);
-            }
-        });
-        let number = free.pop().unwrap_or(next);
-        next = next.max(number + 1);
-        assigned[std::mem::replace(&mut instruction.out, number) as usize] = number;
-    }
-    let mut rename = |register: &mut Register| *register = assigned[*register as usize];
-    stage.results(&mut rename);
-    stage.invariants.iter_mut().for_each(rename);
-    next as usize
-}
-
-type Visit<'a> = &'a mut dyn FnMut(&mut Register);
-
-fn product_inputs((factor, register): &mut (Factor, Register), visit: Visit) {
-    if let Factor::Register(other) = factor {
-        visit(other);
-    }
-    visit(register);
-}
-
-impl Operation {
-    fn inputs(&mut self, visit: Visit) {
-        match self {
-            Self::Load(Place::Computed(_, x)) | Self::Lookup(_, x) | Self::Recip(x) | Self::Sqrt(x) => {
-                visit(x)
-            }
-            Self::Binary(_, a, b) | Self::Call(_, a, b) => [a, b].into_iter().for_each(visit),
-            Self::Select(all) => all.iter_mut().for_each(visit),
-            Self::Largest(all)
-            | Self::Choice(all)
-            | Self::Incomplete(_, _, all)
-            | Self::Noise(_, all)
-            | Self::External(_, all) => all.iter_mut().for_each(visit),
-            Self::Dot(products) => products.iter_mut().for_each(|product| product_inputs(product, visit)),
-            Self::Constant(_) | Self::Column(_) | Self::Load(_) => {}
-        }
-    }
-}
-
-impl Stage {
-    /// The registers that are read after the tape has run.
-    fn results(&mut self, visit: Visit) {
-        for output in &mut self.outputs {
-            if let Place::Computed(_, position) = &mut output.place {
-                visit(position);
-            }
-            product_inputs(&mut output.value, visit);
-        }
-        for Product { scale, factor, running, .. } in &mut self.products {
-            [scale, factor, running].into_iter().for_each(&mut *visit);
-        }
-    }
-}
-
-/// Roughly the nanoseconds that an operation takes on one vector.
-fn work(operation: &Operation) -> f64 {
-    match operation {
-        Operation::Load(place) => place_work(place),
-        Operation::Call(Function::Unary(Unary::Abs | Unary::Floor | Unary::Possible), ..) => 0.5,
-        Operation::Call(Function::Unary(Unary::Exp | Unary::Ln | Unary::Ln1p | Unary::Logistic), ..) => 3.0,
-        Operation::Call(Function::Unary(Unary::Softplus) | Function::LnAddExp, ..) => 5.0,
-        Operation::Call(Function::Tail, ..) => 2.5,
-        Operation::Call(Function::LogisticByTail, ..) => 1.2,
-        Operation::Call(..) => 12.0,
-        Operation::Recip(_) | Operation::Sqrt(_) | Operation::Binary(Binary::Div, ..) => 1.2,
-        Operation::Dot(products) => 0.3 * products.len() as f64 + 0.2,
-        Operation::Largest(inputs) => 0.3 * inputs.len() as f64,
-        Operation::Choice(inputs) => 10.0 + inputs.len() as f64,
-        Operation::Incomplete(..) => 2000.0,
-        Operation::External(_, inputs) => 300.0 + 10.0 * inputs.len() as f64,
-        Operation::Noise(_, inputs) if inputs.is_empty() => 15.0,
-        Operation::Noise(..) => 120.0,
-        _ => 0.7,
-    }
-}
-
-fn place_work(place: &Place) -> f64 {
-    match place {
-        Place::Fixed(_) | Place::Consecutive(_) => 0.5,
-        Place::Listed(..) => 2.0,
-        Place::Computed(..) => 8.0,
     }
 }

@@ -7,6 +7,7 @@
 //! warm-up, which itself is by exchange.
 
 use super::adaptation::Tuner;
+use super::choice::Recipe;
 use super::random_walk::walk;
 use super::{Archive, Progress, Shape, Target, acceptance, accepts};
 use crate::tape::Rng;
@@ -18,6 +19,10 @@ pub struct Exchange;
 /// Møller's auxiliary-variable method, in place of [`Exchange`]. It usually mixes more slowly.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Moller;
+
+impl Recipe for Exchange {}
+
+impl Recipe for Moller {}
 
 /// A density without those constants.
 pub trait Unnormalised {

@@ -3,8 +3,9 @@
 //! It works in the unknowns' own units. A wall only shrinks the slice, so it suits a region of any shape.
 
 use super::adaptation::Tuner;
+use super::choice::Recipe;
 use super::slice::SliceKernel;
-use super::{Archive, Kernel, Persist, Progress, SiteKernel, Sites, Slice, Target, Transition, fill_normal};
+use super::{Archive, Kernel, Persist, SiteKernel, Sites, Slice, Target, Transition, fill_normal};
 use crate::tape::Rng;
 use crate::tape::vectors::dot;
 use std::ops::Range;
@@ -17,7 +18,17 @@ const WIDTH: f64 = 4.0;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct HitAndRun;
 
-pub struct HitAndRunKernel {
+impl Recipe for HitAndRun {
+    fn joint(&self, size: usize, _: usize) -> Option<Box<dyn Kernel>> {
+        Some(Box::new(HitAndRunKernel::new(size)))
+    }
+
+    fn is_natural(&self) -> bool {
+        true
+    }
+}
+
+struct HitAndRunKernel {
     tuner: Tuner,
     slice: SliceKernel,
     direction: Vec<f64>,
@@ -51,7 +62,7 @@ impl Sites for Line<'_> {
 }
 
 impl HitAndRunKernel {
-    pub fn new(size: usize) -> Self {
+    fn new(size: usize) -> Self {
         let (tuner, slice) =
             (Tuner::new(size, None, 1.0, Some(1.0)), SliceKernel::new(1, Slice { width: WIDTH }));
         Self { tuner, slice, direction: vec![0.0; size], point: vec![0.0; size] }
@@ -76,15 +87,8 @@ impl Kernel for HitAndRunKernel {
         1.0.into()
     }
 
-    fn adapt(
-        &mut self,
-        _: &mut dyn Target,
-        x: &mut [f64],
-        last: Transition,
-        progress: Progress,
-        _: &mut Rng,
-    ) {
-        self.tuner.adapt(x, None, last.acceptance, progress);
+    fn tuner(&mut self) -> Option<&mut Tuner> {
+        Some(&mut self.tuner)
     }
 
     fn persist(&mut self, archive: &mut Archive) {

@@ -4,6 +4,7 @@
 //! x + ε (z + ½ ε f). The noise that would lead back is −(z + ½ ε (f + f′)), which gives the Hastings term.
 
 use super::adaptation::Tuner;
+use super::choice::{Recipe, check_scale, check_target};
 use super::climb::approach;
 use super::{Archive, Kernel, Progress, Seat, Target, Transition, fill_normal};
 use crate::tape::Rng;
@@ -24,7 +25,17 @@ impl Default for Langevin {
     }
 }
 
-pub struct LangevinKernel {
+impl Recipe for Langevin {
+    fn joint(&self, size: usize, _: usize) -> Option<Box<dyn Kernel>> {
+        Some(Box::new(LangevinKernel::new(size, *self)))
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        check_target(self.target_acceptance).and(check_scale(self.scale))
+    }
+}
+
+struct LangevinKernel {
     tuner: Tuner,
     /// The log density and the gradient where the chain is. The first is NaN until they are known.
     here: (f64, Vec<f64>),
@@ -35,7 +46,7 @@ pub struct LangevinKernel {
 }
 
 impl LangevinKernel {
-    pub fn new(size: usize, Langevin { target_acceptance, scale }: Langevin) -> Self {
+    fn new(size: usize, Langevin { target_acceptance, scale }: Langevin) -> Self {
         let tuner = Tuner::new(size, scale, target_acceptance, Some(1.65 * (size as f64).powf(-1.0 / 6.0)));
         let [gradient, trial, trial_gradient, noise, force] = [(); 5].map(|()| vec![0.0; size]);
         Self { tuner, here: (f64::NAN, gradient), trial, trial_gradient, noise, force }

@@ -11,6 +11,7 @@ mod hit_and_run;
 mod independence;
 pub mod jump;
 mod langevin;
+mod list;
 mod metric;
 mod metropolis;
 mod multiple_try;
@@ -24,18 +25,12 @@ pub mod topics;
 
 pub use accept::{Seat, acceptance, accepts};
 pub use archive::{Archive, Persist};
-pub use choice::{Choice, Gibbs};
-pub use exchange::{Exchange, Moller};
-pub use hit_and_run::HitAndRun;
-pub use independence::Independence;
-pub use langevin::Langevin;
+pub use list::settings::{self, *};
+pub use list::{Choice, Method};
 pub use metropolis::Metropolis;
-pub use multiple_try::MultipleTry;
-pub use nuts::Nuts;
 pub use own::{Context, Update};
-pub use random_walk::{RandomWalk, Shape};
+pub use random_walk::Shape;
 pub use rule::Rule;
-pub use slice::Slice;
 
 use crate::tape::{BATCH, Rng};
 use rand::RngExt;
@@ -93,15 +88,23 @@ pub trait Kernel {
     /// One transition. `is_stale` says that the target may have changed since the last.
     fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition;
 
+    /// What shapes its steps, if that is all it has to learn.
+    fn tuner(&mut self) -> Option<&mut adaptation::Tuner> {
+        None
+    }
+
     /// Learns from the step just taken. Nothing else changes a kernel's tuning.
     fn adapt(
         &mut self,
         _target: &mut dyn Target,
-        _x: &mut [f64],
-        _last: Transition,
-        _progress: Progress,
+        x: &mut [f64],
+        last: Transition,
+        progress: Progress,
         _rng: &mut Rng,
     ) {
+        if let Some(tuner) = self.tuner() {
+            tuner.adapt(x, None, last.acceptance, progress);
+        }
     }
 
     /// A step, from which it learns if it is given the progress of warm-up.

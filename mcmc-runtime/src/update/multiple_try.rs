@@ -4,8 +4,9 @@
 //! x joins, and accepts by the ratio of the first total weight to the second.
 
 use super::adaptation::Tuner;
+use super::choice::{Recipe, check_target, require};
 use super::random_walk::walk;
-use super::{Archive, Kernel, Progress, Seat, Shape, Target, Transition, accepts};
+use super::{Archive, Kernel, Seat, Shape, Target, Transition, accepts};
 use crate::tape::Rng;
 use mcmc_core::special::log_sum_exp;
 
@@ -24,7 +25,18 @@ impl Default for MultipleTry {
     }
 }
 
-pub struct MultipleTryKernel {
+impl Recipe for MultipleTry {
+    fn joint(&self, size: usize, _: usize) -> Option<Box<dyn Kernel>> {
+        Some(Box::new(MultipleTryKernel::new(size, *self)))
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        check_target(self.target_acceptance)?;
+        require((1..=1000).contains(&self.tries), "tries must be from 1 to 1,000")
+    }
+}
+
+struct MultipleTryKernel {
     tries: usize,
     tuner: Tuner,
     seat: Seat,
@@ -33,7 +45,7 @@ pub struct MultipleTryKernel {
 }
 
 impl MultipleTryKernel {
-    pub fn new(size: usize, MultipleTry { tries, target_acceptance }: MultipleTry) -> Self {
+    fn new(size: usize, MultipleTry { tries, target_acceptance }: MultipleTry) -> Self {
         let tuner = Tuner::new(size, None, target_acceptance, Some(2.8 / (size as f64).sqrt()));
         Self { tries, tuner, seat: Seat::UNKNOWN, trial: vec![0.0; size], picked: vec![0.0; size] }
     }
@@ -66,15 +78,8 @@ impl Kernel for MultipleTryKernel {
         self.seat.offer(x, (&self.picked, after), forward - backward, rng).1.into()
     }
 
-    fn adapt(
-        &mut self,
-        _: &mut dyn Target,
-        x: &mut [f64],
-        last: Transition,
-        progress: Progress,
-        _: &mut Rng,
-    ) {
-        self.tuner.adapt(x, None, last.acceptance, progress);
+    fn tuner(&mut self) -> Option<&mut Tuner> {
+        Some(&mut self.tuner)
     }
 
     fn persist(&mut self, archive: &mut Archive) {

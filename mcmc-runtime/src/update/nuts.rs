@@ -4,6 +4,7 @@
 //! Momenta live in the metric's round coordinates, where they are also velocities.
 
 use super::adaptation::DualAveraging;
+use super::choice::{Recipe, check_target, require};
 use super::climb::approach;
 use super::metric::{Metric, Window};
 use super::reach::Reach;
@@ -94,7 +95,18 @@ impl Span {
     }
 }
 
-pub struct NutsKernel {
+impl Recipe for Nuts {
+    fn joint(&self, size: usize, _: usize) -> Option<Box<dyn Kernel>> {
+        Some(Box::new(NutsKernel::new(size, *self)))
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        check_target(self.target_acceptance)?;
+        require((1..=20).contains(&self.max_depth), "max_depth must be from 1 to 20")
+    }
+}
+
+struct NutsKernel {
     settings: Nuts,
     metric: Metric,
     step_size: f64,
@@ -122,7 +134,7 @@ struct Tally {
 }
 
 impl NutsKernel {
-    pub fn new(size: usize, settings: Nuts) -> Self {
+    fn new(size: usize, settings: Nuts) -> Self {
         let zeros = || vec![0.0; size];
         let point = Point { x: zeros(), gradient: zeros(), ln_density: f64::NAN };
         let end = End { point: point.clone(), momentum: zeros(), force: zeros() };

@@ -1,5 +1,6 @@
 //! Updates that users write.
 
+use super::choice::Recipe;
 use super::{Archive, Choice, Kernel, Persist, Progress, Seat, Target, Transition};
 use crate::tape::Rng;
 use std::sync::Arc;
@@ -133,13 +134,15 @@ impl Own {
     pub(super) fn name(&self) -> &str {
         &self.name
     }
+}
 
-    pub(super) fn is_natural(&self) -> bool {
-        self.is_natural
+impl Recipe for Own {
+    fn joint(&self, _: usize, _: usize) -> Option<Box<dyn Kernel>> {
+        Some((self.kernel)())
     }
 
-    pub(super) fn kernel(&self) -> Box<dyn Kernel> {
-        (self.kernel)()
+    fn is_natural(&self) -> bool {
+        self.is_natural
     }
 }
 

@@ -1,8 +1,10 @@
 //! Random-walk Metropolis (Metropolis et al. 1953). Steps are symmetric, so the ratio is that of the densities.
 
 use super::adaptation::{Tuner, rescaled};
+use super::choice::{Recipe, check_scale, check_target, is_size, require};
 use super::{
-    Archive, Kernel, Progress, Seat, SiteKernel, Sites, Target, Transition, acceptance, accepts, fill_normal,
+    Archive, Kernel, Method, Progress, Seat, SiteKernel, Sites, Target, Transition, acceptance, accepts,
+    fill_normal,
 };
 use crate::tape::{Rng, vectors};
 use rand::RngExt;
@@ -49,6 +51,28 @@ impl Default for RandomWalk {
     }
 }
 
+impl Recipe for RandomWalk {
+    fn method(&self, listed: Method) -> Method {
+        if self.is_joint { Method::BlockRandomWalk } else { listed }
+    }
+
+    fn joint(&self, size: usize, _: usize) -> Option<Box<dyn Kernel>> {
+        Some(Box::new(BlockWalk::new(size, *self)))
+    }
+
+    fn separate(&self, sites: usize) -> Option<Box<dyn SiteKernel>> {
+        (!self.is_joint).then(|| Box::new(SiteWalk::new(sites, *self)) as _)
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        check_target(self.target_acceptance).and(check_scale(self.scale))?;
+        require(
+            !matches!(self.shape, Shape::StudentT(nu) if !is_size(nu)),
+            "degrees of freedom must be above 0",
+        )
+    }
+}
+
 impl Shape {
     /// Turns standard normal noise into a round step of scale 1.
     #[inline]
@@ -67,7 +91,7 @@ impl Shape {
 }
 
 /// A walk for each site.
-pub struct SiteWalk {
+struct SiteWalk {
     settings: RandomWalk,
     scales: Vec<f64>,
     trials: Vec<f64>,
@@ -75,7 +99,7 @@ pub struct SiteWalk {
 }
 
 impl SiteWalk {
-    pub fn new(sites: usize, settings: RandomWalk) -> Self {
+    fn new(sites: usize, settings: RandomWalk) -> Self {
         Self {
             settings,
             scales: vec![settings.scale.unwrap_or(1.0); sites],
@@ -123,7 +147,7 @@ impl SiteKernel for SiteWalk {
 }
 
 /// One walk for a block.
-pub struct BlockWalk {
+struct BlockWalk {
     shape: Shape,
     tuner: Tuner,
     seat: Seat,
@@ -131,7 +155,7 @@ pub struct BlockWalk {
 }
 
 impl BlockWalk {
-    pub fn new(size: usize, RandomWalk { target_acceptance, shape, scale, .. }: RandomWalk) -> Self {
+    fn new(size: usize, RandomWalk { target_acceptance, shape, scale, .. }: RandomWalk) -> Self {
         // A uniform step has a variance of 1 / (size + 2) in each direction.
         let spread = if shape == Shape::Ellipsoid { size as f64 + 2.0 } else { 1.0 };
         let usual = (shape != Shape::Ball).then(|| 2.38 * (spread / size as f64).sqrt());
@@ -165,15 +189,8 @@ impl Kernel for BlockWalk {
         self.seat.offer(x, (&self.trial, after), after - before, rng).1.into()
     }
 
-    fn adapt(
-        &mut self,
-        _: &mut dyn Target,
-        x: &mut [f64],
-        last: Transition,
-        progress: Progress,
-        _: &mut Rng,
-    ) {
-        self.tuner.adapt(x, None, last.acceptance, progress);
+    fn tuner(&mut self) -> Option<&mut Tuner> {
+        Some(&mut self.tuner)
     }
 
     fn persist(&mut self, archive: &mut Archive) {

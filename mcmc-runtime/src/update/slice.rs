@@ -2,6 +2,7 @@
 //!
 //! Independent sites advance in step, so that one evaluation of the density serves them all.
 
+use super::choice::{Recipe, is_size, require};
 use super::{Archive, Progress, SiteKernel, Sites};
 use crate::tape::Rng;
 use rand::RngExt;
@@ -27,6 +28,16 @@ pub struct Slice {
 impl Default for Slice {
     fn default() -> Self {
         Self { width: 1.0 }
+    }
+}
+
+impl Recipe for Slice {
+    fn separate(&self, sites: usize) -> Option<Box<dyn SiteKernel>> {
+        Some(Box::new(SliceKernel::new(sites, *self)))
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        require(is_size(self.width), "a slice's width must be above 0")
     }
 }
 

@@ -121,6 +121,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 Ok(density) if density.is(0.0) => {}
                 Ok(density) => self.model.statements.push(Statement {
                     presence: None,
+                    padding: None,
                     scope: prior.scope,
                     text: prior.text.clone(),
                     role: Role::Share { variable: prior.variable },

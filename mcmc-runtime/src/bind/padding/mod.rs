@@ -8,7 +8,7 @@
 mod reads;
 mod room;
 
-pub use room::{FIRST_ROOM, MOST_ROOM, Sizes};
+pub use room::{FIRST_ROOM, Sizes};
 
 use mcmc_core::expr::{Expr, Interval, Noise, Op, Source, rewrite};
 use mcmc_core::ir::{Check, Fault, Loop, Measure, Model, Presence, Prior, Role, Statement, checked};
@@ -81,6 +81,7 @@ impl<'g> Padder<'_, 'g> {
         });
         let (turn, turns) = (outermost.counter() - outermost.from, outermost.to - outermost.from);
         let present = |value, draw| Some(Presence { holds, value, turn, turns, draw });
+        let written = holds.select(statement.density, 0.0);
         let Statement { role, density, checks, presence, .. } = &mut statement;
         match (role, own) {
             (Role::Unknown { prior, index, .. }, Some(own)) => {
@@ -96,7 +97,7 @@ impl<'g> Padder<'_, 'g> {
             _ if has_varying_vector => mask(holds, density, checks),
             _ => mask(is_reached(&|each| !self.model.scopes[each.scope].is_users_loop()), density, checks),
         }
-        statement
+        Statement { padding: Some(statement.density - written), ..statement }
     }
 
     /// Divides each read of a simplex by the sum of the parts that are present.

@@ -1,29 +1,34 @@
 //! How far an unknown size can go, and so how much room its arrays get.
 //!
-//! One that can be large gets room for nearly all of its prior, if that is affordable. If a draw then
-//! reaches the end of its room, the run starts again with more.
+//! One that can be large gets room for nearly all of its prior, or for as much as is affordable. If a
+//! draw then reaches the end of its room, the run starts again with more.
 
 use crate::bind::{Binder, Bound, refusal};
 use crate::error::{Error, Problem, Result, refuse};
 use crate::model::Erased;
 use crate::store::{Batch, Region};
-use mcmc_core::expr::{Expr, Fold, Interval, Op, Source, reachable};
+use mcmc_core::expr::{Expr, Fold, Graph, Interval, Op, Source, reachable, reachable_through};
 use mcmc_core::ir::{Control, Kind, Model, Role};
 use std::cell::RefCell;
 
 /// How far above its least value a size may go, at first and at most.
 pub const FIRST_ROOM: usize = 16;
-pub const MOST_ROOM: usize = 2048;
+const MOST_ROOM: usize = 2048;
 /// A range this short always gets room. One up to the second does if its prior may reach so far.
 const SHORT: [f64; 2] = [64.0, 256.0];
 /// The share of a prior that may lie beyond the room.
 const NEGLIGIBLE: f64 = 1e-6;
+
+/// Up to this many operations in the density, a prior that does not fit is given more room unasked.
+const AFFORDABLE: usize = 8000;
 
 /// A size that could go further than there is room for.
 #[derive(Clone, Copy)]
 pub struct Capped {
     variable: usize,
     cap: f64,
+    /// How far above its least value that is.
+    room: usize,
     /// Whether more than a negligible share of its prior may lie beyond.
     cuts_prior: bool,
 }
@@ -68,9 +73,52 @@ impl Sizes {
 }
 
 impl Erased {
-    pub fn has_sizes(&self) -> bool {
-        !Sizes::of(&Model::decode(self.definition.graph, &Default::default()), self.room).variables.is_empty()
+    /// Binds the model and does a job on it, with as much room as the data and the prior call for. If
+    /// it `can_restart`, a job that runs out of room is done again with more.
+    pub fn with_room<T>(
+        &self,
+        can_restart: bool,
+        mut job: impl FnMut(&Self, &mut Bound) -> Result<T>,
+    ) -> Result<T> {
+        let (mut model, mut refusal) = (self.clone(), None);
+        loop {
+            let graph = Graph::default();
+            let mut bound = match Bound::new(&graph, &model) {
+                // The data may need a size beyond its room.
+                Err(error @ Error::Data { problem: Problem::Support | Problem::Domain, .. }) => {
+                    let first = refusal.take().unwrap_or(error);
+                    let Some(wider) = model.with_more_room() else { return Err(first) };
+                    (model, refusal) = (wider, Some(first));
+                    continue;
+                }
+                outcome => outcome.map_err(|error| refusal.take().unwrap_or(error))?,
+            };
+            let capped = bound.sizes.capped.borrow().clone();
+            let Some(room) = capped.iter().map(|capped| capped.room).min().filter(|&room| room < MOST_ROOM)
+            else {
+                return job(&model, &mut bound);
+            };
+            if !(capped.iter().any(|capped| capped.cuts_prior) && bound.operations() <= AFFORDABLE) {
+                match job(&model, &mut bound) {
+                    Err(Error::Data { problem: Problem::TooLarge, .. } | Error::NoStart { .. })
+                        if can_restart => {}
+                    outcome => return outcome,
+                }
+            }
+            model.room = wider(room);
+        }
     }
+
+    /// Nothing if it has no sizes, or all the room that there is.
+    pub fn with_more_room(&self) -> Option<Self> {
+        let has_sizes =
+            || !Sizes::of(&Model::decode(self.definition.graph, &Graph::default()), 0).variables.is_empty();
+        (self.room < MOST_ROOM && has_sizes()).then(|| Self { room: wider(self.room), ..self.clone() })
+    }
+}
+
+fn wider(room: usize) -> usize {
+    MOST_ROOM.min(4 * room)
 }
 
 impl<'g> Binder<'_, 'g> {
@@ -138,10 +186,13 @@ impl<'g> Binder<'_, 'g> {
                 }
             }
             let cap = enough.unwrap_or(low + SHORT[0]).max(least);
+            let cuts_prior =
+                enough.is_none() && !(cap > low + SHORT[1] && self.holds_prior(variable, cap)?);
             self.sizes.capped.borrow_mut().extend((cap < high).then_some(Capped {
                 variable,
                 cap,
-                cuts_prior: enough.is_none(),
+                room: (cap - low) as usize,
+                cuts_prior,
             }));
             high = high.min(cap);
         }
@@ -150,6 +201,19 @@ impl<'g> Binder<'_, 'g> {
 }
 
 impl Bound<'_> {
+    /// About the operations that it takes to find the log density.
+    fn operations(&self) -> usize {
+        let each = self.pieces.iter().map(|piece| {
+            let value = if let Role::Let { value, .. } = piece.statement.role {
+                value
+            } else {
+                piece.statement.density
+            };
+            piece.runs.len() * reachable_through(&[value], Expr::is_random).len()
+        });
+        each.sum()
+    }
+
     /// A region that counts the sizes that have reached the end of their room, if any can.
     pub fn overflow(&self) -> Option<Region> {
         let (store, capped) = (&self.store, self.sizes.capped.borrow());

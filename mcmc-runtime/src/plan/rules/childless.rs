@@ -4,8 +4,8 @@
 
 use super::{ExactDraw, Outcome};
 use crate::plan::posterior::{Posterior, Unknown};
-use crate::plan::report::Method;
 use crate::store::Batch;
+use crate::update::Method;
 use std::rc::Rc;
 
 pub fn integrate<'g>(posterior: &mut Posterior<'_, 'g>, unknown: &Rc<Unknown<'g>>) -> Outcome<ExactDraw<'g>> {

@@ -5,8 +5,8 @@
 
 use super::{ExactDraw, Outcome};
 use crate::plan::posterior::{OUTSIDE, Posterior, PriorRows, Unknown};
-use crate::plan::report::Method;
 use crate::store::{Batch, Store, Term, Write};
+use crate::update::Method;
 use mcmc_core::expr::{Expr, Interval, Noise, Op};
 use std::rc::Rc;
 

@@ -16,9 +16,9 @@ mod wishart;
 pub mod zero_sum;
 
 use super::posterior::{Posterior, Unknown};
-use super::report::Method;
 use crate::error::Error;
 use crate::store::{Batch, Region};
+use crate::update::Method;
 use mcmc_core::ir::Measure;
 use std::rc::Rc;
 
@@ -57,7 +57,7 @@ pub struct ExactDraw<'g> {
 
 impl<'g> ExactDraw<'g> {
     /// What undoes a change of variables. It draws nothing, so it is no step of the plan.
-    fn recovery(batches: Vec<Batch<'g>>) -> Self {
+    pub(super) fn recovery(batches: Vec<Batch<'g>>) -> Self {
         Self { unknowns: Vec::new(), method: Method::Gibbs, reason: String::new(), batches, audit: None }
     }
 }

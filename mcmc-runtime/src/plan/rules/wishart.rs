@@ -8,8 +8,8 @@
 use super::{ExactDraw, Outcome};
 use crate::call::linear::{self, Entry};
 use crate::plan::posterior::{Posterior, Unknown};
-use crate::plan::report::Method;
 use crate::store::{Batch, Term, Write};
+use crate::update::Method;
 use mcmc_core::expr::{Decomposition, Expr, Op};
 use mcmc_core::family::wishart::bartlett;
 use mcmc_core::ir::{Role, Scatter};

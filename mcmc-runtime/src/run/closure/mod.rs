@@ -18,10 +18,10 @@ use crate::error::{Result, refuse};
 use crate::fit::{Draws, Fitted, Header, Layout, Recording, Results, Variable};
 use crate::model::Definition;
 use crate::plan::power::Power;
-use crate::plan::report::{Method, Step};
+use crate::plan::report::Step;
 use crate::plan::{Move, Mover, Sweep};
 use crate::tape::Rng;
-use crate::update::{Choice, Nuts, RandomWalk, Slice};
+use crate::update::{Choice, Method, Nuts, RandomWalk, Slice};
 use mcmc_core::ir::Kind;
 use rand::RngExt;
 

@@ -9,14 +9,13 @@ pub use options::Unknowns;
 use super::Settings;
 use super::runner::{Mode, Runner};
 use super::sweep::Job;
-use crate::bind::{Bound, MOST_ROOM};
+use crate::bind::Bound;
 use crate::error::{Error, Problem, Result, refuse};
 use crate::fit::{Header, Layout, Results};
 use crate::model::Erased;
 use crate::plan::Reduced;
 use crate::plan::posterior::Posterior;
 use crate::store::Region;
-use mcmc_core::expr::Graph;
 use start::{Starter, given_values};
 
 /// How many elements of each unknown a chain watches to judge its mixing.
@@ -27,38 +26,21 @@ impl Settings {
         self.run(model, Mode::Whole)
     }
 
-    /// A size that outgrows its room gets more, unless the draws have to match earlier ones.
     pub(super) fn run(&self, model: &Erased, mode: Mode) -> Result<Results> {
         self.begin()?;
-        let mut room = if let Mode::After(fit) = mode { fit.header.room } else { model.room };
-        let mut refusal = None;
-        loop {
-            let (graph, model) = (Graph::default(), Erased { room, ..model.clone() });
-            let mut bound = match Bound::new(&graph, &model) {
-                // The data may need a size beyond its room.
-                Err(error @ Error::Data { problem: Problem::Support | Problem::Domain, .. })
-                    if room < MOST_ROOM && model.has_sizes() =>
-                {
-                    refusal.get_or_insert(error);
-                    room = MOST_ROOM.min(4 * room);
-                    continue;
-                }
-                outcome => outcome.map_err(|error| refusal.take().unwrap_or(error))?,
-            };
+        let model = Erased {
+            room: if let Mode::After(fit) = mode { fit.header.room } else { model.room },
+            ..model.clone()
+        };
+        // Draws that have to match earlier ones cannot start again.
+        let can_restart = self.checkpoint.is_none() && matches!(mode, Mode::Whole);
+        let results = model.with_room(can_restart, |model, bound| {
             if !self.left_out.is_empty() {
                 bound.leave_out(&self.left_out);
             }
-            let can_grow = room < MOST_ROOM
-                && !bound.sizes.capped.borrow().is_empty()
-                && self.checkpoint.is_none()
-                && matches!(mode, Mode::Whole);
-            match self.run_bound(&model, &bound, mode) {
-                Err(Error::Data { problem: Problem::TooLarge, .. } | Error::NoStart { .. }) if can_grow => {
-                    room = MOST_ROOM.min(4 * room)
-                }
-                outcome => return outcome.map(|results| self.end(results)),
-            }
-        }
+            self.run_bound(model, bound, mode)
+        });
+        results.map(|results| self.end(results))
     }
 
     fn run_bound(&self, model: &Erased, bound: &Bound, mode: Mode) -> Result<Results> {

@@ -1,6 +1,6 @@
 //! The settings that name a model's own variables.
 
-use super::check::Reference;
+use super::check::Generated;
 use crate::annealing::{Annealed, Schedule};
 use crate::data::{Array, Table};
 use crate::error::Result;
@@ -159,18 +159,19 @@ impl<M: Model> Sampler<'_, M> {
     }
 
     /// Checks the fast code against the generated [`log_density`](Model::log_density), on this
-    /// model and data, at a few random points: the vectorised density, its gradient, and every
-    /// conjugate conditional. Where the dimension varies, only the gradient is checked.
+    /// model and data, at a few random points. The vectorised density, its gradient and every
+    /// conjugate conditional must agree to rounding. Every exact draw, and every density with some
+    /// unknowns integrated out, must agree to within six Monte Carlo errors.
     ///
     /// # Errors
     /// [`Error::Check`](crate::Error::Check) if any disagree, and otherwise as for [`run`](Self::run).
     pub fn check(self) -> Result<()> {
-        let reference = Reference {
+        let generated = Generated {
             ln_density: &|values| self.model.log_density(&M::point(values)),
             coefficients: &|values, variable, index| {
                 self.model.coefficients(variable, index, &M::point(values))
             },
         };
-        reference.check(&Erased::of(self.model), self.settings.seed.unwrap_or(0))
+        generated.check(&Erased::of(self.model), self.settings.seed.unwrap_or(0))
     }
 }

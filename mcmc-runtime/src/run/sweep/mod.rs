@@ -1,6 +1,7 @@
 //! A chain that repeats a sweep of updates: how it chooses the sweep, tunes it and runs it.
 
 mod chain;
+mod cursor;
 mod ladder;
 mod target;
 mod trial;

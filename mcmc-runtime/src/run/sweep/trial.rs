@@ -3,8 +3,9 @@
 //! They are compared by effective draws for counted work, never by the clock, so a seed fixes the choice.
 
 use super::chain::{Job, MOST_STEPS_PER_DRAW, STEPS_FOR_A_DRAW};
+use super::cursor::climb;
 use super::target::Workspace;
-use super::updates::{Update, climb};
+use super::updates::Update;
 use crate::fit::diagnostics::effective_size;
 use crate::plan::Sweep;
 use crate::plan::report::Step;

@@ -1,22 +1,20 @@
 //! A chain's own copy of each move of a sweep, with what it has learnt.
 
-use super::target::{Evaluator, Workspace};
+use super::cursor::Cursor;
+use super::target::Workspace;
 use crate::plan::density::Density;
 use crate::plan::{Contrasts, Move, Supplied, Sweep, UNKNOWN_WORK};
 use crate::run::LogDensity;
 use crate::run::closure::Block;
 use crate::tape::{Program, Rng};
-use crate::update::climb::approach;
 use crate::update::enumerate::Enumerate;
 use crate::update::exchange::ExchangeKernel;
 use crate::update::jump::{Jumps, LEAST_ATTEMPTS};
 use crate::update::topics::TopicKernel;
-use crate::update::{Archive, Choice, Kernel, Progress, RandomWalk, SiteKernel, Target, Transition};
-use rustc_hash::FxHashSet;
+use crate::update::{Archive, Choice, Kernel, Progress, RandomWalk, SiteKernel, Transition};
 
 /// The sweeps of warm-up for updates that have little to tune.
 const BURN_IN: usize = 200;
-const MOST_NEWTON_STEPS: usize = 12;
 
 pub enum Update<'a> {
     Exact(&'a Program),
@@ -29,103 +27,6 @@ pub enum Update<'a> {
     Exchange(Cursor<'a>, &'a Contrasts, Box<ExchangeKernel>),
     Supplied(&'a Supplied),
     Block(Block<'a>),
-}
-
-/// Where a chain is in the coordinates of a density.
-pub struct Cursor<'a> {
-    density: &'a Density,
-    x: Vec<f64>,
-    measured: Vec<f64>,
-    /// Whether other updates can put `x` out of date.
-    goes_stale: bool,
-}
-
-impl<'a> Cursor<'a> {
-    fn new(density: &'a Density, sweep: &Sweep) -> Self {
-        let own: FxHashSet<_> = density.elements.iter().collect();
-        let mut others =
-            sweep.moves.iter().filter_map(Move::density).filter(|&other| !std::ptr::eq(other, density));
-        let is_shared = others.any(|other| other.elements.iter().any(|slot| own.contains(slot)));
-        let is_shared = is_shared || sweep.moves.iter().any(|other| matches!(other, Move::Refresh(_)));
-        let x = vec![0.0; density.position.len()];
-        Self {
-            density,
-            x,
-            measured: Vec::new(),
-            goes_stale: density.is_anchored || is_shared || sweep.power.is_some(),
-        }
-    }
-
-    /// Takes its place from the unknowns.
-    fn start<'b>(&'b mut self, workspace: &'b mut Workspace) -> (Evaluator<'b>, &'b mut [f64]) {
-        self.x.copy_from_slice(workspace.memory.slots(&self.density.position));
-        workspace.run(&self.density.prepare);
-        let (mut target, x) = self.on(workspace);
-        target.recover(x);
-        (target, x)
-    }
-
-    /// Climbs to where a Laplace approximation can first be made. `plain` is the same density in
-    /// centred coordinates.
-    fn start_at_mode<'b>(
-        &'b mut self,
-        plain: &Density,
-        workspace: &'b mut Workspace,
-    ) -> (Evaluator<'b>, &'b mut [f64]) {
-        let mut climber = Cursor::new(plain, &Sweep::default());
-        let (mut target, x) = climber.start(workspace);
-        let zeros = vec![0.0; x.len()];
-        if target.ln_density(&zeros) > target.ln_density(x) {
-            x.copy_from_slice(&zeros);
-        }
-        approach(&mut target, x);
-        target.commit(x);
-        let (mut target, x) = self.start(workspace);
-        target.measure();
-        target.retune(x);
-        // Newton's method, with a climb in place of each full step. Scores of 0 are the new mode.
-        let scores = x.len() - target.density.scores..;
-        for _ in 0..MOST_NEWTON_STEPS {
-            x[scores.clone()].fill(0.0);
-            approach(&mut target, x);
-            target.observe(x);
-            target.retune(x);
-            if x[scores.clone()].iter().all(|score| score.abs() < 0.5) {
-                break;
-            }
-        }
-        x[scores].fill(0.0);
-        (target, x)
-    }
-
-    fn persist(&mut self, workspace: &mut Workspace, archive: &mut Archive) {
-        archive.each(&mut self.x);
-        workspace.run(&self.density.prepare);
-        if let Some(tuning) = &self.density.tuning {
-            archive.each(workspace.memory.slots_mut(&tuning.slots));
-            workspace.batch.broadcast(&workspace.memory, &tuning.slots);
-        }
-    }
-
-    fn catch_up(&mut self, workspace: &mut Workspace) {
-        workspace.run(&self.density.prepare);
-        if self.goes_stale {
-            let (mut target, x) = self.on(workspace);
-            target.recover(x);
-        }
-    }
-
-    fn on<'b>(&'b mut self, workspace: &'b mut Workspace) -> (Evaluator<'b>, &'b mut [f64]) {
-        (Evaluator { density: self.density, workspace, measured: &mut self.measured }, &mut self.x)
-    }
-}
-
-/// Moves the unknowns of a density uphill.
-pub fn climb(density: &Density, workspace: &mut Workspace) {
-    let mut climber = Cursor::new(density, &Sweep::default());
-    let (mut target, x) = climber.start(workspace);
-    approach(&mut target, x);
-    target.commit(x);
 }
 
 impl<'a> Update<'a> {
@@ -148,7 +49,7 @@ impl<'a> Update<'a> {
             Move::Topics(both) => Self::Topics(&both.0, TopicKernel::new(&both.1), both.1.work()),
             Move::Rescale(density) => {
                 let kernel = Choice::from(RandomWalk::default()).separate(density.position.len());
-                let cursor = Cursor { goes_stale: true, ..Cursor::new(density, sweep) };
+                let cursor = Cursor::new(density, sweep).stale();
                 Self::Separate(cursor, kernel, Some(&density.scales))
             }
             Move::Joint(density, choice) | Move::Laplace(density, choice, _) => {

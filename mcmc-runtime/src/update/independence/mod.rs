@@ -15,6 +15,7 @@ mod mixture;
 mod modes;
 mod scores;
 
+use super::choice::Recipe;
 use super::{Archive, Kernel, Persist, Target, Transition, accepts, fill_normal};
 use crate::tape::vectors::map;
 use crate::tape::{BATCH, Rng};
@@ -36,7 +37,13 @@ const WITNESSES: usize = 6;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Independence;
 
-pub struct IndependenceKernel {
+impl Recipe for Independence {
+    fn joint(&self, size: usize, scores: usize) -> Option<Box<dyn Kernel>> {
+        Some(Box::new(IndependenceKernel::new(size, scores)))
+    }
+}
+
+struct IndependenceKernel {
     /// Nothing if no proposal could be fitted.
     mixture: Option<Mixture>,
     /// If the last coordinates are proposed from a standard normal.

@@ -2,9 +2,9 @@
 
 use super::derive;
 use crate::plan::posterior::{Posterior, Unknown};
-use crate::plan::report::Method;
 use crate::plan::rules::{ExactDraw, Outcome};
 use crate::store::Term;
+use crate::update::Method;
 use mcmc_core::conjugacy::Kernel;
 use mcmc_core::family::beta;
 use std::rc::Rc;

@@ -11,8 +11,8 @@ mod sparse;
 
 use super::{ExactDraw, Outcome};
 use crate::plan::posterior::{Factor, OUTSIDE, Posterior, Unknown};
-use crate::plan::report::Method;
 use crate::store::{Batch, Region, Store, Term};
+use crate::update::Method;
 use basis::Basis;
 use factor::{Entry, Factorised};
 use mcmc_core::conjugacy::Space;
