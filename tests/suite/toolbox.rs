@@ -30,8 +30,12 @@ impl Update for Uniform {
         self.0[0] *= (rate * (acceptance - 0.3)).exp();
     }
 
-    fn state(&mut self) -> &mut [f64] {
-        &mut self.0
+    fn state(&self) -> Vec<f64> {
+        self.0.into()
+    }
+
+    fn restore(&mut self, state: Vec<f64>) {
+        self.0.copy_from_slice(&state);
     }
 }
 

@@ -24,6 +24,9 @@ pub enum Method {
 pub const METHODS: [Method; 6] =
     [Method::Facts, Method::Density, Method::Below, Method::Above, Method::Draw, Method::Contrast];
 
+/// Which of the [`Method::Facts`] says whether it is normalised.
+pub const IS_NORMALISED: f64 = 3.0;
+
 /// Which canonical argument says whether it is discrete.
 pub const IS_DISCRETE: usize = 3;
 

@@ -21,6 +21,8 @@ pub struct Elpd {
     parts: Vec<Part>,
     is_waic: bool,
     draws: usize,
+    /// The model and the seed of its fit, if it is of one.
+    origin: Option<(String, u64)>,
     /// The part that each observation is in, and its first datum.
     pub(super) groups: Vec<usize>,
     pub(super) data: Vec<f64>,
@@ -33,6 +35,10 @@ struct Part {
     without: f64,
     with: f64,
     shape: Option<f64>,
+}
+
+fn origin(results: &Results) -> (String, u64) {
+    (results.header.text.clone(), results.header.seed)
 }
 
 fn ln_mean_exp(logs: &[f64]) -> (f64, Vec<f64>) {
@@ -89,6 +95,7 @@ impl Elpd {
                 .map(|draws| part(draws.as_slice(), draws.chains().count().max(1)))
                 .collect(),
             is_waic,
+            origin: None,
             draws: columns.first().map_or(0, |draws| draws.as_slice().len()),
             groups: (0..columns.len()).collect(),
             data: vec![f64::NAN; columns.len()],
@@ -113,13 +120,17 @@ impl Elpd {
             }));
             Ok(())
         })?;
-        Ok(Self { parts, is_waic, draws, groups, data: pointwise.data() })
+        Ok(Self { parts, is_waic, draws, origin: Some(origin(results)), groups, data: pointwise.data() })
     }
 
     fn refitted(mut self, results: &Results, definition: Definition) -> Result<Self> {
         let graph = Graph::default();
         let mut pointwise = Pointwise::new(&graph, results, definition)?;
-        if self.is_waic || self.groups.len() != pointwise.len() || self.draws != results.recording.len() {
+        let bits = |data: &[f64]| data.iter().map(|datum| datum.to_bits()).collect::<Vec<_>>();
+        let is_own = self.origin == Some(origin(results))
+            && self.draws == results.recording.len()
+            && bits(&self.data) == bits(&pointwise.data());
+        if self.is_waic || !is_own {
             return refuse("only the leave-one-out estimate of this same fit can be refitted");
         }
         for part in self.unreliable() {

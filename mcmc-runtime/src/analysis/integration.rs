@@ -17,6 +17,8 @@ use rand::distr::Distribution;
 use std::fmt;
 
 const MOST_DRAWS: usize = 200_000_000;
+/// No one term should hold this share of the variance.
+const DOMINANT: f64 = 0.1;
 
 /// An estimate of a mean. It prints with its error, and with a warning if that cannot be trusted.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,8 +76,10 @@ fn shape(values: &[f64], efficiency: f64) -> Option<f64> {
     let centre = mean(values);
     let mut distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
     let tail = Tail::of(&mut distances, efficiency);
-    // No shape fits a tail of few distinct values, as of an indicator, which is no sign of a heavy one.
-    tail.shape.filter(|shape| shape.is_finite() || tail.raw.is_empty())
+    // No shape fits a tail of few distinct values. An indicator has one, but so have a few terms that drown the rest.
+    let squares = || distances.iter().map(|distance| distance * distance);
+    let is_drowned = squares().fold(0.0, f64::max) > DOMINANT * squares().sum::<f64>();
+    tail.shape.filter(|shape| shape.is_finite() || tail.raw.is_empty() || is_drowned)
 }
 
 impl fmt::Display for Estimate {

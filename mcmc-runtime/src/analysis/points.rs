@@ -35,7 +35,9 @@ impl Results {
             return Ok(complete);
         }
         let again = self.repetition().fit(&self.model(definition))?.recording;
-        let pairs = self.recording.layout.variables.iter().zip(&again.layout.variables);
+        // Extras share a stream, so more of them change its draws, which are as good as the old.
+        let pairs = self.recording.layout.variables.iter().zip(&again.layout.variables).enumerate();
+        let pairs = pairs.filter(|(number, _)| !self.header.extras.contains(number)).map(|(_, pair)| pair);
         let is_same = pairs.filter_map(|(old, new)| old.as_ref().zip(new.as_ref())).all(|(old, new)| {
             let bits =
                 |draws: Draws| draws.as_slice().iter().map(|value| value.to_bits()).collect::<Vec<_>>();

@@ -6,7 +6,7 @@
 use crate::data::Table;
 use crate::data::axes::{Axes, Axis};
 use crate::error::{Result, refuse};
-use mcmc_core::expr::{Args, Expr, Op, Source, reachable};
+use mcmc_core::expr::{Args, Callee, Expr, Op, Source, reachable};
 use mcmc_core::ir::{Model, Role, Statement};
 
 /// For each variable, whether it is drawn afresh. Whatever depends on one that is, is too.
@@ -20,14 +20,8 @@ pub fn redrawn(
     let continues = |field: usize| new[field].begins_with(&fitted[field]);
     for statement in model.statements.iter().rev() {
         let row = match (&statement.role, statement.observed_field()) {
-            (Role::Evidence { observed: Some(datum) }, Some(field)) => {
-                let row = row_of(model, statement, &datum.args());
-                let by_row = reads(statement).into_iter().filter(|(_, index)| is_at(index, &row));
-                let fields =
-                    by_row.filter_map(
-                        |(source, _)| if let Source::Field(k) = source { Some(k as usize) } else { None },
-                    );
-                Some(row.clone()).filter(|_| !fields.chain([field]).all(continues))
+            (Role::Evidence { observed: Some(datum) }, Some(_)) => {
+                new_row(statement, row_of(model, statement, &datum.args()), &continues)
             }
             (role, _) => role
                 .defines()
@@ -60,6 +54,25 @@ pub fn redrawn(
     is_redrawn
 }
 
+/// The part of an observation's index in which its data are new, if they are. In `y[rat][day]`, the rats are
+/// the fitted ones if the days that they share are new and nothing that belongs to a rat alone is.
+fn new_row<'g>(
+    statement: &Statement<Expr<'g>>,
+    row: Vec<Expr<'g>>,
+    continues: &dyn Fn(usize) -> bool,
+) -> Option<Vec<Expr<'g>>> {
+    let group = &row[..row.len().min(1)];
+    let is_new = |(source, _): &(Source, _)| matches!(*source, Source::Field(k) if !continues(k as usize));
+    let (own, shared): (Vec<_>, Vec<_>) = reads(statement)
+        .into_iter()
+        .filter(is_new)
+        .map(|(_, index)| index)
+        .partition(|index| is_at(index, group));
+    let has_same_groups =
+        shared.iter().any(|index| !index.is_empty()) && own.iter().all(|index| index.len() >= row.len());
+    (!own.is_empty()).then(|| if has_same_groups { &row } else { group }.to_vec())
+}
+
 /// An index without any constant that is added to it.
 fn unshifted(index: Expr<'_>) -> Expr<'_> {
     match index.args()[..] {
@@ -68,7 +81,7 @@ fn unshifted(index: Expr<'_>) -> Expr<'_> {
     }
 }
 
-/// The part of an index that the user's loops run over. In `y[rat][day]`, a rat is a group and no row.
+/// The part of an index that the user's loops run over.
 fn row_of<'g>(model: &Model<Expr<'g>>, statement: &Statement<Expr<'g>>, index: &[Expr<'g>]) -> Vec<Expr<'g>> {
     let loops = model.loops(statement.scope).filter(|each| model.scopes[each.scope].is_users_loop()).count();
     index.iter().take(loops.max(1)).copied().collect()
@@ -126,22 +139,47 @@ pub fn refuse_summaries(model: &Model<Expr>, [fitted, new]: [&[Table]; 2]) -> Re
                 .iter()
                 .any(|axis| matches!(axis, Axis::OfField(other, 0) if observed.contains(&(*other as usize))))
     };
+    // For each `let` of data alone, a field with new rows that it is made from.
+    let mut origins = vec![None; model.variables.len()];
     for statement in &model.statements {
-        let is_summary = |node: &Expr| {
-            matches!(node.op(), Op::Fold(..)) && !node.is_random() && node.free_counters().is_empty()
+        let origin = |node: &Expr| match node.op() {
+            Op::Element(Source::Field(field)) => Some(field).filter(|&field| has_new_rows(field)),
+            Op::Element(Source::Variable(variable)) => origins[variable as usize],
+            _ => None,
         };
-        let summaries: Vec<_> = reachable(&statement.roots()).into_iter().filter(is_summary).collect();
-        for node in reachable(&summaries) {
-            if let Op::Element(Source::Field(field)) = node.op()
-                && has_new_rows(field)
-            {
-                let name = &model.fields[field as usize].name;
-                return refuse(format!(
-                    "\"{}\" sums over all of {name}, which would change its meaning on new data; pass that sum as a field of its own",
-                    statement.text
-                ));
-            }
+        let nodes = reachable(&statement.roots());
+        let summed = |(tag, whole): (u32, Expr)| {
+            let is_along =
+                |node: &&Expr| node.args().first().is_some_and(|row| row.free_counters().contains(&tag));
+            reachable(&[whole]).iter().filter(is_along).find_map(origin)
+        };
+        if let Some(field) = nodes.iter().flat_map(|&node| summaries(node)).find_map(summed) {
+            let name = &model.fields[field as usize].name;
+            return refuse(format!(
+                "\"{}\" sums over all of {name}, which would change its meaning on new data; pass that sum as a field of its own",
+                statement.text
+            ));
+        }
+        if let Role::Let { variable, value, .. } = statement.role
+            && !value.is_random()
+        {
+            origins[variable] = origins[variable].or(reachable(&[value]).iter().find_map(origin));
         }
     }
     Ok(())
+}
+
+/// The counter and the body of a sum of data, or of each array that a user's function of data is given.
+/// A sum whose ends move with the row, as a running total's do, means the same on any data.
+fn summaries(node: Expr<'_>) -> Vec<(u32, Expr<'_>)> {
+    let is_fixed = |end: usize| node.arg(end).free_counters().is_empty();
+    match node.op() {
+        _ if node.is_random() => Vec::new(),
+        Op::Fold(_, tag) if is_fixed(0) && is_fixed(1) => vec![(tag, node.arg(2))],
+        Op::Call(Callee::User(_)) => {
+            let array = |arg: Expr<'_>| if let Op::Array(tag) = arg.op() { Some(tag) } else { None };
+            node.args().into_iter().filter_map(|arg| Some((array(arg)?, arg))).collect()
+        }
+        _ => Vec::new(),
+    }
 }

@@ -211,6 +211,7 @@ impl<'g> Pass<'_, 'g> {
             }));
         }
         let Some(row) = store.values(holds).find(|holds| holds != 1.0) else { return Ok(None) };
+        self.binder.blames_data.set(!check.holds.is_random());
         let value_of =
             |value: Expr<'g>| (!value.is_random()).then(|| format!(" = {}", store.values(value).at(row)));
         let known =

@@ -61,6 +61,7 @@ struct Binder<'a, 'g> {
     functions: &'a [crate::call::Function],
     store: &'a Store<'g>,
     sizes: &'a padding::Sizes,
+    blames_data: &'a Cell<bool>,
     free_simplexes: Vec<usize>,
     calls: RefCell<call::Calls<'g>>,
     /// These three are found on demand, since each can depend on the others.
@@ -100,7 +101,16 @@ fn refusal(problem: Problem, message: impl Into<String>, statement: &str) -> Err
 }
 
 impl<'g> Bound<'g> {
-    pub fn new(graph: &'g Graph, Erased { definition, tables, room }: &Erased) -> Result<Self> {
+    pub fn new(graph: &'g Graph, model: &Erased) -> Result<Self> {
+        Self::blaming(graph, model, &Cell::new(false))
+    }
+
+    /// It notes if it refuses data that no value of the unknowns could have made valid.
+    fn blaming(
+        graph: &'g Graph,
+        Erased { definition, tables, room }: &Erased,
+        blames_data: &Cell<bool>,
+    ) -> Result<Self> {
         let (mut model, store) = (Model::decode(definition.graph, graph), Store::new(graph));
         let sizes = padding::Sizes::of(&model, *room);
         let free_simplexes = padding::pad(&mut model);
@@ -111,6 +121,7 @@ impl<'g> Bound<'g> {
             calls: RefCell::default(),
             store: &store,
             sizes: &sizes,
+            blames_data,
             free_simplexes,
             frames: Lazy::several(model.scopes.len()),
             layouts: Lazy::several(model.variables.len()),

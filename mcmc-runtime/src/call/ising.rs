@@ -3,7 +3,7 @@
 //! The chain is the heat bath on bonds of the random-cluster form (Fortuin and Kasteleyn 1972), which
 //! is monotone and, unlike that on spins, also meets quickly at strong couplings. With p = 1 − e^(−2J), a
 //! bond opens with chance p if its ends are joined without it, and otherwise p/(2 − p). Each cluster
-//! then gets a random spin. A negative coupling is a positive one with every other spin flipped.
+//! then gets a random spin (Edwards and Sokal 1988). A negative coupling is a positive one with every other spin flipped.
 
 use super::ArrayDistribution;
 use crate::tape::Rng;

@@ -81,6 +81,12 @@ impl Saved {
         Ok((Self { files: vec![(Mutex::new(file), path.into())], header, records }, torn))
     }
 
+    /// How far the furthest chain of a checkpoint has come, if there is one.
+    pub(crate) fn most_drawn(path: &Path) -> Result<usize> {
+        let Ok(file) = File::open(path) else { return Ok(0) };
+        Ok(Self::partial(file, path)?.0.records.iter().map(|record| record.drawn).max().unwrap_or(0))
+    }
+
     /// The chains' records, if they are those of this run.
     pub(crate) fn to_resume(&self, header: &Header, chains: &[usize], draws: usize) -> Result<Vec<Record>> {
         let difference = (self.header.difference(header))

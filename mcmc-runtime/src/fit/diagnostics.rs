@@ -64,9 +64,9 @@ fn is_degenerate(values: &[f64], chains: usize) -> bool {
 /// The mean variance within chains, and the estimate of the whole variance.
 fn variances(values: &[f64], chains: usize) -> (f64, f64) {
     let length = values.len() / chains;
-    let within = values.chunks(length).map(variance).sum::<f64>() / chains as f64;
+    let within = values.chunks_exact(length).map(variance).sum::<f64>() / chains as f64;
     let between =
-        if chains > 1 { variance(&values.chunks(length).map(mean).collect::<Vec<_>>()) } else { 0.0 };
+        if chains > 1 { variance(&values.chunks_exact(length).map(mean).collect::<Vec<_>>()) } else { 0.0 };
     (within, within * (length as f64 - 1.0) / length as f64 + between)
 }
 
@@ -97,7 +97,7 @@ pub fn effective_size(values: &[f64], chains: usize) -> Option<f64> {
     let (mut time, mut ceiling, mut lag) = (-1.0, f64::INFINITY, 0);
     loop {
         let (even, odd) = (correlation(lag), correlation(lag + 1));
-        if even + odd <= 0.0 || lag + 4 >= length {
+        if even + odd <= 0.0 || lag + 5 >= length {
             time += if even > 0.0 || even + odd >= 0.0 { even } else { 0.0 };
             break;
         }

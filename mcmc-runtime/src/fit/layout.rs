@@ -61,8 +61,15 @@ impl Layout {
             for (position, definer) in layout.definers.iter().enumerate() {
                 let Some((statement, _)) = *definer else { continue };
                 let (region, moves) = match &bound.model.statements[statement as usize].role {
-                    // One that sums to zero alone is a constant.
-                    Role::Unknown { prior, .. } => (layout.unknowns, prior.measure != Measure::ZeroSum),
+                    // One that sums to zero, or to 1, alone is a constant.
+                    Role::Unknown { prior, .. } => {
+                        let (shape, is_tied) =
+                            (&layout.shape, matches!(prior.measure, Measure::ZeroSum | Measure::Simplex));
+                        let row =
+                            || shape.children(shape.rank() - 1, shape.parent(shape.rank() - 1, position));
+                        let is_alone = is_tied && (prior.measure == Measure::ZeroSum || row().len() == 1);
+                        (layout.unknowns, !is_alone)
+                    }
                     _ => (layout.lets, false),
                 };
                 variable.columns[position] = Some((slots.len(), moves));

@@ -17,6 +17,8 @@ pub use recording::{Column, Recording};
 pub use results::{Header, Record, Report, Results};
 pub use summary::{Summary, aligned, rounded};
 pub use tempering::Tempering;
+#[cfg(feature = "report")]
+pub use warning::MOST_R_HAT;
 pub use warning::{Warning, list};
 
 use crate::model::{Definition, Model};

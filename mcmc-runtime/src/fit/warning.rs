@@ -5,7 +5,7 @@ use super::{Column, Draws, Results, Statistics};
 use mcmc_core::ir::Kind;
 use std::fmt;
 
-const MOST_R_HAT: f64 = 1.01;
+pub const MOST_R_HAT: f64 = 1.01;
 /// For each chain, the effective draws that the diagnostics themselves need.
 const LEAST_ESS: f64 = 100.0;
 const LEAST_ROUND_TRIPS: usize = 20;
@@ -40,11 +40,16 @@ pub enum Warning {
     TooShort,
 }
 
+impl Draws {
+    /// Whether most draws have the element. One that they lack has few, however well the chain mixes.
+    pub(crate) fn is_common(&self) -> bool {
+        2 * self.present().len() >= self.as_slice().len()
+    }
+}
+
 pub fn find(results: &Results, columns: &[Column], rows: &[(String, Statistics)]) -> Vec<Warning> {
     let recording = &results.recording;
-    // An element that most draws lack has few, however well the chain mixes.
-    let is_common = |column: &Column| 2 * column.draws.present().len() >= recording.len();
-    let judged: Vec<_> = columns.iter().zip(rows).filter(|(column, _)| is_common(column)).collect();
+    let judged: Vec<_> = columns.iter().zip(rows).filter(|(column, _)| column.draws.is_common()).collect();
     let named = |test: &dyn Fn(&Column) -> bool| -> Vec<String> {
         judged.iter().filter(|(column, _)| test(column)).map(|(_, row)| row.0.clone()).collect()
     };
@@ -54,10 +59,14 @@ pub fn find(results: &Results, columns: &[Column], rows: &[(String, Statistics)]
         found.sort_by(|a, b| (sign * a.1).total_cmp(&(sign * b.1)));
         found
     };
-    // The only part of a simplex is 1.
-    let is_still =
-        |chain: &[f64]| chain.len() >= 4 && chain[0] != 1.0 && chain.iter().all(|&value| value == chain[0]);
-    let stuck = named(&|column| is_continuous(column) && column.draws.chains().any(is_still));
+    let stuck = named(&|column| {
+        // A simplex whose length varies may stay at one part, which is 1.
+        let may_stay = |value: f64| value == 1.0 && column.variable.varies;
+        let is_still = |chain: &[f64]| {
+            chain.len() >= 4 && !may_stay(chain[0]) && chain.iter().all(|&value| value == chain[0])
+        };
+        is_continuous(column) && column.draws.chains().any(is_still)
+    });
     let not_finite = named(&|column| column.draws.present().iter().any(|value| !value.is_finite()));
     let unconverged = worst(&|row| row.r_hat.filter(|&r_hat| r_hat > MOST_R_HAT), -1.0);
     let least = |row: &Statistics| [row.ess_bulk, row.ess_tail].into_iter().flatten().reduce(f64::min);

@@ -2,7 +2,7 @@
 
 use super::coordinates::Coordinates;
 use super::density::Density;
-use super::draft::{ASKED, Draft, Drafter, exact_step};
+use super::draft::{Draft, Drafter, exact_step};
 use super::posterior::{Posterior, Unknown};
 use super::power::Power;
 use super::report::Step;
@@ -11,7 +11,7 @@ use super::{FEW_CONTINUOUS, Move, Reduced, Sweep, Unknowns};
 use crate::error::{Error, Result};
 use crate::store::Region;
 use crate::tape::Request;
-use crate::update::{Choice, Independence, Method, Nuts, Rule};
+use crate::update::{ASKED, Choice, Independence, Method, Nuts, Rule};
 use mcmc_core::conjugacy::Space;
 use std::rc::Rc;
 use std::sync::Arc;

@@ -110,6 +110,12 @@ impl Choices {
         self.updates.get(&unknown.variable)
     }
 
+    /// Whether the user's own code moves it.
+    pub fn is_supplied(&self, unknown: &Unknown) -> bool {
+        self.conditionals.contains_key(&unknown.variable)
+            || matches!(self.asked(unknown), Some(Choice::Own(_)))
+    }
+
     pub fn wants(&self, unknown: &Unknown, rule: Rule) -> bool {
         self.asked(unknown).and_then(Choice::rule) == Some(rule)
     }

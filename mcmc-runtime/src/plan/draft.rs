@@ -10,7 +10,7 @@ use super::{Choices, Move, Unknowns};
 use crate::error::Result;
 use crate::store::{Batch, Region};
 use crate::tape::Request;
-use crate::update::{Choice, Method, Nuts, RandomWalk, Rule, Slice};
+use crate::update::{Choice, FEW_TO_WALK, Method, Nuts, RandomWalk, Rule, Slice};
 use mcmc_core::conjugacy::Space;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -20,15 +20,11 @@ use std::sync::Arc;
 /// A discrete unknown is enumerated if it has few values, or its elements have few between them.
 const FEW_VALUES: f64 = 32.0;
 const FEW_TRIALS: f64 = 2048.0;
-/// The most unknowns that a random walk can move together to much effect.
-const FEW_TO_WALK: usize = 12;
 /// The most scales of one unknown that move with their effects, each for a pass over the data.
 const FEW_SCALES: usize = 16;
 
 /// The draws of a part of a crossed model, for each pass over the data.
 const ALTERNATIONS: usize = 4;
-
-pub const ASKED: &str = "it was asked for";
 
 /// A sweep under construction.
 #[derive(Default, Clone)]
@@ -233,6 +229,7 @@ impl<'g> Drafter<'_, '_, 'g> {
             let owners: Vec<_> =
                 posterior.holders(unknown).iter().map(|holder| holder.factor.prior_of).collect();
             unknown.len() <= FEW_SCALES
+                && !self.choices.is_supplied(unknown)
                 && unknown.space != Ok(Space::Line)
                 && owners.iter().all(Option::is_some)
                 && owners.into_iter().flatten().any(is_member)

@@ -11,7 +11,7 @@ use crate::store::Region;
 use crate::tape::{Program, Request, Rng};
 use crate::update::{Choice, Exchange};
 use mcmc_core::expr::{Callee, Expr, Op, reachable};
-use mcmc_core::family::user::{METHODS, Method};
+use mcmc_core::family::user::{IS_NORMALISED, METHODS, Method};
 use rand::RngExt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -54,7 +54,7 @@ impl<'g> Bound<'g> {
             .distributions
             .iter()
             .copied()
-            .filter(|&first| self.functions[first as usize](&[]).at(&[3.0]) == 0.0)
+            .filter(|&first| self.functions[first as usize](&[]).at(&[IS_NORMALISED]) == 0.0)
     }
 
     /// Each use of a distribution that is not normalised: its piece, the node, and the number of its first function.

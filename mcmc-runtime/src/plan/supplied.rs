@@ -7,8 +7,7 @@ use super::posterior::Unknown;
 use crate::data::{Shape, Table, element_name};
 use crate::error::Result;
 use crate::tape::{Program, Request, Rng};
-use crate::update::Choice;
-use crate::update::Method;
+use crate::update::{ASKED, Choice, Method};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -67,11 +66,16 @@ impl<'g> Drafter<'_, '_, 'g> {
             };
             let alike: Vec<_> = open.extract_if(.., is_alike).collect();
             match (conditional, asked) {
-                (Some(_), _) if !self.posterior.is_as_written(&first) => {
+                (Some(_), _) if self.posterior.bound.model.varies() => {
+                    return Err(choices.refusal(&first, "the dimension varies, and a conditional of your own would miss the elements that births bring in"));
+                }
+                (Some(_), _) | (_, Some(Choice::Own(_)))
+                    if !alike.iter().all(|unknown| self.posterior.is_as_written(unknown)) =>
+                {
                     return Err(choices.refusal(&first, "its elements sum to zero"));
                 }
                 (Some(conditional), _) => {
-                    let step = self.step(&alike, Method::SuppliedGibbs, "it was asked for".into());
+                    let step = self.step(&alike, Method::SuppliedGibbs, ASKED.into());
                     draft.push(step, [Move::Supplied(Arc::new(self.supplied(conditional, &alike)))]);
                 }
                 (_, Some(choice)) if is_own => self.add_asked(draft, &alike, choice)?,

@@ -71,7 +71,8 @@ impl Plots<'_> {
                 cells.iter().map(|cell| format!("<{tag}>{}", escaped(cell))).collect::<String>()
             )
         };
-        let (cells, is_flagged) = (summary.cells(), |row: &Statistics| row.r_hat > Some(1.01));
+        let (cells, is_flagged) =
+            (summary.cells(), |row: &Statistics| row.r_hat > Some(crate::fit::MOST_R_HAT));
         // Each variable has its share of the rows, so that a long one does not crowd out the rest.
         let share = MOST_LISTED
             / self
@@ -114,9 +115,7 @@ impl Plots<'_> {
         let rows = self.results.summary().rows();
         let size =
             |k: usize| rows[k].1.ess_bulk.unwrap_or(if columns[k].is_unknown { 0.0 } else { f64::INFINITY });
-        let mut places: Vec<usize> = (0..columns.len())
-            .filter(|&k| 2 * columns[k].draws.present().len() >= self.results.recording.len())
-            .collect();
+        let mut places: Vec<usize> = (0..columns.len()).filter(|&k| columns[k].draws.is_common()).collect();
         let mut turns = vec![0; columns.len()];
         for own in places.chunk_by_mut(|&a, &b| std::ptr::eq(columns[a].variable, columns[b].variable)) {
             own.sort_by(|&a, &b| size(a).total_cmp(&size(b)));

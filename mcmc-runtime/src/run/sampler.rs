@@ -170,7 +170,8 @@ impl<M: Sampled> Sampler<'_, M> {
         standard_error: f64,
         quantity: impl Fn(&Fit<M::Fitted>) -> Draws,
     ) -> Result<Fit<M::Fitted>> {
-        let mut fit = self.clone().quiet().run()?;
+        let reached = self.settings.checkpoint.as_deref().map_or(Ok(0), Saved::most_drawn)?;
+        let mut fit = self.clone().quiet().draws(self.settings.draws.max(reached)).run()?;
         while let Some(more) = further_draws(&quantity(&fit), standard_error)? {
             fit = self.clone().quiet().extend(&fit, more)?;
         }

@@ -66,7 +66,13 @@ impl Coding {
         let is_numeric = earlier.iter().all(|name| name.parse::<f64>().is_ok())
             && cells().all(|(cells, row)| cells.get(row).is_none() || cells.plain_number(row).is_some());
         let mut this = Self { column: column.into(), names: Vec::new(), is_plain: false, is_numeric };
-        if let Some(levels) = columns.iter().find_map(|column| data.levels_of(column)) {
+        let mut given = columns.iter().filter_map(|column| Some((column, data.levels_of(column)?)));
+        if let Some((first, levels)) = given.next() {
+            if let Some((other, _)) = given.find(|(_, other)| *other != levels) {
+                return crate::error::refuse(format!(
+                    "{first} and {other} name the same things, so their levels must be the same; give them once"
+                ));
+            }
             let canonical = |level: &String| {
                 level.parse::<f64>().ok().filter(|_| is_numeric).map_or(level.clone(), |x| x.to_string())
             };

@@ -90,7 +90,11 @@ fn header(sample: &[StringRecord]) -> usize {
         let first_value = sample
             .iter()
             .position(|row| !row.iter().any(|text| is_text(text) || cell::is_missing(text.trim())));
-        return first_value.map_or(0, |row| row.saturating_sub(1));
+        let above = &sample[..first_value.unwrap_or(0)];
+        return above
+            .iter()
+            .rposition(|row| row.iter().any(is_text))
+            .unwrap_or(above.len().saturating_sub(1));
     }
     let is_header = |row: &StringRecord| {
         let (count, is_comment) = (filled(row), row[0].starts_with("# ") || row[0].starts_with("sep="));

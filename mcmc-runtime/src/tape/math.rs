@@ -1,4 +1,5 @@
-//! Elementary and special functions on vectors, accurate to a few units in the last place.
+//! Elementary and special functions on vectors, accurate to a few units in the last place. A power aᵇ
+//! loses about |b ln a| more.
 //!
 //! The polynomials are Chebyshev fits, highest term first. Lanes outside a function's usual range
 //! send the vector to the scalar function, which defines the result.

@@ -7,7 +7,7 @@ use super::{Archive, Persist, Progress};
 const WINDOWS: [f64; 5] = [0.05, 0.1, 0.2, 0.4, 0.8];
 
 /// Moves the log of a step's size towards a target acceptance rate, and shapes the step like the
-/// covariance of the draws so far (Andrieu and Thoms 2008, algorithm 4).
+/// covariance of the draws so far (after Andrieu and Thoms 2008), window by window.
 pub struct Tuner {
     pub metric: Metric,
     pub scale: f64,
@@ -56,7 +56,7 @@ pub fn rescaled(scale: f64, rate: f64, excess: f64) -> f64 {
     scale * (3.0 * rate * excess).exp()
 }
 
-/// Hoffman and Gelman (2014), section 3.2.
+/// After Hoffman and Gelman (2014), but gentler: γ is 0.1, and it shrinks towards twice the first step.
 pub struct DualAveraging {
     target: f64,
     centre: f64,

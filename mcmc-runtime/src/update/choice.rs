@@ -2,6 +2,8 @@
 
 use super::{Choice, Independence, Kernel, Method, Nuts, Rule, SiteKernel};
 
+pub const ASKED: &str = "it was asked for";
+
 /// What the settings of an update give. One that the planner builds itself has no kernel.
 pub trait Recipe {
     /// What a plan calls it, given what it is listed as.
@@ -92,7 +94,7 @@ impl Choice {
     pub(crate) fn reason(&self) -> String {
         match self {
             Self::Own(own) => format!("{} was asked for", own.name()),
-            _ => "it was asked for".into(),
+            _ => ASKED.into(),
         }
     }
 

@@ -66,7 +66,7 @@ impl ExchangeKernel {
             (density.target().ln_density(x), density.parameters(x), self.is_moller && tuning.is_none());
         if is_moller && self.reference.is_empty() {
             self.reference = density.parameters(if self.mean.is_empty() { x } else { &self.mean });
-            self.held = density.contrast(&here, &self.reference, rng);
+            self.held = -density.contrast(&self.reference, &here, rng);
         }
         walk(&mut self.tuner, Shape::Normal, x, &mut self.trial, rng);
         let (mut ln_ratio, mut contrast) = (density.target().ln_density(&self.trial) - before, 0.0);

@@ -1,4 +1,5 @@
-//! Hit-and-run (Smith 1984): a random direction, and then a slice step along that line.
+//! Hit-and-run (Smith 1984; Bélisle, Romeijn and Smith 1993): a random direction d, and then a slice
+//! step in t on the density π(x + t d). Since d is as likely as −d and is free of x, that leaves π alone.
 //!
 //! It works in the unknowns' own units. A wall only shrinks the slice, so it suits a region of any shape.
 

@@ -2,7 +2,7 @@
 //!
 //! It is a scale for each coordinate, then a stretch along a few directions. With gradients, the
 //! covariance is taken as the geometric mean of that of the draws and the inverse of that of the
-//! gradients, which is exact for a normal from any few points (Seyboldt, Carlson and Carpenter).
+//! gradients, which is exact for a normal from any few points (Seyboldt, Carlson and Carpenter 2026).
 
 use super::{Archive, Persist};
 use crate::tape::LANES;

@@ -25,11 +25,12 @@ pub mod topics;
 
 pub use accept::{Seat, acceptance, accepts};
 pub use archive::{Archive, Persist};
+pub use choice::ASKED;
 pub use list::settings::{self, *};
 pub use list::{Choice, Method};
 pub use metropolis::Metropolis;
 pub use own::{Context, Update};
-pub use random_walk::Shape;
+pub use random_walk::{FEW_TO_WALK, Shape};
 pub use rule::Rule;
 
 use crate::tape::{BATCH, Rng};

@@ -236,7 +236,7 @@ impl NutsKernel {
         Some(ln_weight)
     }
 
-    /// Halves or doubles the step until one leapfrog is about as likely as not to be accepted.
+    /// Halves or doubles the step until one leapfrog is accepted about 7 times in 10.
     fn find_step_size(&mut self, target: &mut dyn Target, rng: &mut Rng) {
         let mut was_good = None;
         for _ in 0..60 {

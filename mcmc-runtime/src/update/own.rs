@@ -36,9 +36,12 @@ pub trait Update: Clone + Send + Sync + 'static {
     fn adapt(&mut self, _x: &[f64], _acceptance: f64, _rate: f64) {}
 
     /// Whatever later steps depend on, for a checkpoint to keep.
-    fn state(&mut self) -> &mut [f64] {
-        &mut []
+    fn state(&self) -> Vec<f64> {
+        Vec::new()
     }
+
+    /// Gives a fresh clone what [`state`](Self::state) returned.
+    fn restore(&mut self, _state: Vec<f64>) {}
 
     /// What the plan calls it.
     fn name(&self) -> &str {
@@ -116,9 +119,9 @@ impl<U: Update> Kernel for OwnKernel<U> {
     }
 
     fn persist(&mut self, archive: &mut Archive) {
-        let mut state = self.update.state().to_vec();
+        let mut state = self.update.state();
         state.persist(archive);
-        self.update.state().iter_mut().zip(state).for_each(|(own, kept)| *own = kept);
+        self.update.restore(state);
     }
 }
 

@@ -10,6 +10,9 @@ use crate::tape::{Rng, vectors};
 use rand::RngExt;
 use std::ops::Range;
 
+/// The most coordinates that a random walk can move together to much effect.
+pub const FEW_TO_WALK: usize = 12;
+
 /// Random-walk Metropolis. A bounded unknown walks on its log or its logit.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RandomWalk {

@@ -28,7 +28,7 @@ impl Reach {
 
     /// The least number of doublings that is enough, given draws that show each coordinate's variance.
     pub fn depth(&self, window: &Window) -> Option<usize> {
-        let variances = window.variances();
+        let variances = (window.len() > 1).then(|| window.variances())?;
         let is_enough = |totals: &Vec<f64>| {
             let count = totals[variances.len()];
             let shares =

@@ -1,5 +1,6 @@
 //! Slice sampling by stepping out and shrinking (Neal 2003, figures 3 and 5).
 //!
+//! The level is ln π(x) less an exponential, and the next point is uniform on the part of the interval above it.
 //! Independent sites advance in step, so that one evaluation of the density serves them all.
 
 use super::choice::{Recipe, is_size, require};

@@ -98,7 +98,7 @@ impl<F: Fn(f64) -> f64> NumericalInverseCdf<F> {
     pub fn quantile(&self, share: f64) -> f64 {
         let [mut low, mut high] = self.knots.around(share).map(|(x, value)| (x, value - share));
         let (allowance, mut last_side) = (PRECISION * share.min(1.0 - share) + f64::EPSILON * share, 0);
-        // False position, which halves an end that stays (the Illinois rule). Bisection ends what that cannot.
+        // False position, which halves an end that stays (the Illinois rule; Dowell and Jarratt 1971). Bisection ends what that cannot.
         for _ in 0..if low.0 < high.0 { 12 } else { 0 } {
             let x = (low.0 + (high.0 - low.0) * low.1 / (low.1 - high.1)).clamp(low.0, high.0);
             let gap = (self.cdf)(x) - share;
@@ -138,9 +138,14 @@ impl<F: Fn(i64) -> f64> DiscreteInverseCdf<F> {
     /// # Errors
     /// If the function does not rise to 1.
     pub fn new(cdf: F, least: i64) -> Result<Self> {
-        // A sum of probabilities may stop just short of 1.
+        // A sum of probabilities may stop just short of 1. Its end is where it has stopped rising.
         let rounded = |k: f64| match cdf(k as i64) {
-            value if (value - 1.0).abs() < 1e-10 => 1.0,
+            value
+                if (value - 1.0).abs() <= TOLERANCE
+                    && cdf((2.0 * k - least as f64 + 16.0) as i64) - value < 1e-10 =>
+            {
+                1.0
+            }
             value => value,
         };
         Ok(Self { knots: Knots::new(&rounded, [least as f64, 9e15], true)?, cdf })

@@ -9,7 +9,7 @@ use crate::model::Erased;
 use crate::store::{Batch, Region};
 use mcmc_core::expr::{Expr, Fold, Graph, Interval, Op, Source, reachable, reachable_through};
 use mcmc_core::ir::{Control, Kind, Model, Role};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 /// How far above its least value a size may go, at first and at most.
 pub const FIRST_ROOM: usize = 16;
@@ -82,8 +82,9 @@ impl Erased {
     ) -> Result<T> {
         let (mut model, mut refusal) = (self.clone(), None);
         loop {
-            let graph = Graph::default();
-            let mut bound = match Bound::new(&graph, &model) {
+            let (graph, blames_data) = (Graph::default(), Cell::new(false));
+            let mut bound = match Bound::blaming(&graph, &model, &blames_data) {
+                Err(error) if blames_data.get() => return Err(error),
                 // The data may need a size beyond its room.
                 Err(error @ Error::Data { problem: Problem::Support | Problem::Domain, .. }) => {
                     let first = refusal.take().unwrap_or(error);

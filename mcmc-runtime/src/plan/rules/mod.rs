@@ -1,7 +1,7 @@
 //! Rules that find exact draws. Each either succeeds, or declines with a reason.
 //!
 //! A rule that integrates unknowns out leaves a posterior that does not hold them at all, so no
-//! update can condition on a stale value. They are drawn back only to be recorded.
+//! update can condition on a stale value. They are drawn back only to be recorded (Liu 1994).
 
 pub mod augment;
 pub mod centring;

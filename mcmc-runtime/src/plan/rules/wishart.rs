@@ -3,7 +3,7 @@
 //! Each statement that holds the matrix says, as a [`Scatter`], what it adds to a log density
 //! ½ c ln |P| − ½ trace(AP). If P is the d × d matrix itself, that is Wishart(c + d + 1, A⁻¹); if
 //! P is its inverse, the matrix is InverseWishart(c − d − 1, A). With A = LLᵀ and Bartlett's
-//! triangle T, a draw is MMᵀ, where M is L⁻ᵀT or LT⁻ᵀ.
+//! triangle T, a draw is MMᵀ, where M is L⁻ᵀT or LT⁻ᵀ (Smith and Hocking 1972).
 
 use super::{ExactDraw, Outcome};
 use crate::call::linear::{self, Entry};

@@ -21,14 +21,12 @@ use crate::plan::power::Power;
 use crate::plan::report::Step;
 use crate::plan::{Move, Mover, Sweep};
 use crate::tape::Rng;
-use crate::update::{Choice, Method, Nuts, RandomWalk, Slice};
+use crate::update::{ASKED, Choice, FEW_TO_WALK, Method, Nuts, RandomWalk, Slice};
 use mcmc_core::ir::Kind;
 use rand::RngExt;
 
 /// What stands for a closure's statements.
 const TEXT: &str = "the log density";
-/// The most coordinates that a random walk can move together to much effect.
-const FEW_TO_WALK: usize = 12;
 const MOST_WATCHED: usize = 12;
 const MOST_GUESSES: usize = 10_000;
 
@@ -69,17 +67,25 @@ impl Sampled for LogDensity<'_> {
 impl LogDensity<'_> {
     /// Its bounds, and its value at a few points, by which runs of different closures are told apart.
     fn fingerprint(&self, settings: &Settings) -> Table {
-        let fixed = |shift: f64| {
-            self.bounds
-                .iter()
-                .zip(0..)
-                .map(|(&ends, k)| density::constrained(ends, shift * (2.0 + f64::from(k).sin())).0)
-                .collect()
+        let start = settings.starts.last().map(|(_, given)| &given.values);
+        let point = |shift: f64| {
+            let each = self.bounds.iter().enumerate().map(|(k, &ends)| {
+                let step = shift * (2.0 + (k as f64).sin());
+                start
+                    .and_then(|start| start.get(k))
+                    .map_or(density::constrained(ends, step).0, |x| x + 0.01 * step)
+            });
+            each.collect::<Vec<f64>>()
         };
-        let points: Vec<Vec<f64>> = settings
-            .starts
-            .last()
-            .map_or_else(|| [0.05, 0.6, -0.4].map(fixed).into(), |(_, given)| vec![given.values.clone()]);
+        // The user's own proposals may keep to points, such as permutations, off which the closure is undefined.
+        let keeps_to_start = start.is_some()
+            && settings
+                .choices
+                .blocks
+                .iter()
+                .any(|(_, mover)| matches!(mover, Mover::Conditional(_) | Mover::Update(Choice::Own(_))));
+        let others = [0.05, 0.6, -0.4].into_iter().filter(|_| !keeps_to_start).map(point);
+        let points: Vec<_> = start.cloned().into_iter().chain(others).collect();
         let values = points
             .iter()
             .filter(|x| x.len() == self.bounds.len() && self.is_inside(x))
@@ -156,7 +162,7 @@ impl LogDensity<'_> {
                     );
                 }
                 Mover::Update(choice) => choice.reason(),
-                Mover::Conditional(_) => "it was asked for".into(),
+                Mover::Conditional(_) => ASKED.into(),
             };
             blocks.push((coordinates.clone(), mover.clone(), reason));
         }

@@ -1,4 +1,5 @@
 //! Exact Pólya-Gamma draws, for any real shape b. The time is proportional to b.
+//! The law is that of Polson, Scott and Windle (2013); the method follows from Pitman and Yor's (2003) Lévy density.
 //!
 //! With c = z/2, 4 PG(b, z) is infinitely divisible, with Lévy density
 //! b θ(x) exp(−c²x/2)/√(2πx³), where θ(x) = Σ (−1)ⁿ exp(−2n²/x) over all integers n.

@@ -87,7 +87,7 @@ impl Component {
     }
 }
 
-/// The first component is the defensive one: wide, and with a Cauchy's tails.
+/// The first component is the defensive one (Hesterberg 1995): wide, and with a Cauchy's tails.
 #[derive(Clone)]
 pub struct Mixture(pub Vec<Component>);
 

@@ -1,7 +1,7 @@
 //! A target whose last coordinates are about standard normal, seen as one of its first few alone.
 //!
 //! Each proposal draws those scores afresh and divides by their density. That is an unbiased
-//! estimate of the marginal density, so it serves as the weight. The fit uses
+//! estimate of the marginal density, so it serves as the weight (Andrieu and Roberts 2009). The fit uses
 //! scores of 0 instead, since noise would hide where the proposal is too thin.
 
 use super::mixture::Row;

@@ -3,7 +3,8 @@
 //! Parallel tempering (Geyer 1991) has a state on each rung, and offers swaps across the even and the
 //! odd gaps in turn, so that states keep their direction (Syed, Bouchard-Côté, Deligiannidis and Doucet
 //! 2022). Simulated tempering (Marinari and Parisi 1992) has one state, which keeps its direction until a
-//! move is refused, on rungs weighted by their estimated normalising constants. Each rung keeps its own tuning.
+//! move is refused (Sakai and Hukushima 2016), on rungs weighted by their estimated normalising constants.
+//! Each rung keeps its own tuning.
 
 mod bridge;
 mod tuning;

@@ -1,7 +1,7 @@
 //! Warm-up of a ladder, and annealing.
 //!
 //! In rounds, the rungs are counted and spaced again so that each gap refuses equally many swaps
-//! (Syed and others 2022, section 5). Simulated tempering takes its weights from the last round.
+//! (Syed and others 2022). Simulated tempering takes its weights from the last round.
 
 use super::Ladder;
 use crate::annealing::Schedule;
@@ -102,8 +102,11 @@ impl<'a> Job<'a> {
 impl Ladder {
     /// Powers at equal steps of the difficulty, which is taken to be even in the log between the present ones.
     fn respaced(&self) -> Vec<f64> {
-        let difficulties: Vec<f64> =
-            self.offers.iter().map(|(total, count)| 1e-9 - (total / count).max(0.02).ln()).collect();
+        let difficulties: Vec<f64> = self
+            .offers
+            .iter()
+            .map(|(total, count)| 1e-9 - if *count > 0.0 { (total / count).max(0.02).ln() } else { 0.0 })
+            .collect();
         let whole: f64 = difficulties.iter().sum();
         let gaps = ((whole / EACH_GAP).ceil() as usize).clamp(2, MOST_RUNGS - 1);
         let power = |rung: usize| {
