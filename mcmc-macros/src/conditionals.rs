@@ -1,9 +1,9 @@
 //! Derives each variable's conjugate full conditional, where it has one for any data.
 
-use crate::lower::lets::{inline_lets, lets_that_depend_on, variables_in};
+use crate::lower::lets::inline_lets;
 use mcmc_core::conjugacy::{Kernel, Series, Space};
 use mcmc_core::expr::{Expr, Graph, Op, Source, rewrite};
-use mcmc_core::ir::{Model, Role};
+use mcmc_core::ir::{Model, Role, variables_in};
 
 /// The conditional of one element of a variable, given everything else.
 pub struct Conditional<'g> {
@@ -39,7 +39,7 @@ struct Analysis<'a, 'g> {
 impl<'g> Analysis<'_, 'g> {
     fn conditional(&self, variable: usize) -> Result<Conditional<'g>, String> {
         let space = self.space(variable)?;
-        let tangled = lets_that_depend_on(self.model, variable);
+        let tangled = self.model.lets_that_depend_on(variable);
         let (zero, endless) = (self.graph.constant(0.0), self.graph.constant(f64::INFINITY));
         let facts = &self.model.variables[variable];
         let element: Vec<_> = (0..facts.rank).map(|_| self.graph.counter(zero, endless).1).collect();

@@ -52,9 +52,9 @@ pub use rand;
 /// What generated code calls. It is not for use by hand, and changes with the macro.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::call::{ArrayArgument, Function, Ising, Number, Value, field, native, scalar, whole};
+    pub use crate::call::{ArrayArgument, Ising, Number, Value, field, native, scalar, whole};
     pub use crate::data::rank::{has_rank_0, has_rank_1, has_rank_2, has_rank_3};
-    pub use crate::data::{Array, Grow, Nested, Table, is_missing, range, widened};
+    pub use crate::data::{Array, Nested, Table, is_missing, range, widened};
     pub use crate::fit::Recording;
     pub use crate::model::Definition;
     pub use crate::simulate::{Assign, Refusal, Source, define, require, search, stored};

@@ -42,12 +42,12 @@ impl<'a> Source<'a> {
     }
 
     /// Whether a datum stays as it is.
-    pub fn holds(&self, field: usize, index: &[f64]) -> bool {
+    pub fn keeps_datum(&self, field: usize, index: &[f64]) -> bool {
         self.held.get(field).and_then(|table| table.get(index)).is_some_and(|value| !value.is_nan())
     }
 
     /// Defines an element as it was given, if it was.
-    pub fn hold(&self, variable: usize, array: &mut impl Grow, index: &[f64]) -> bool {
+    pub fn define_if_given(&self, variable: usize, array: &mut impl Grow, index: &[f64]) -> bool {
         let value = self.given.get(variable).and_then(|table| table.get(index));
         value.is_some_and(|value| !value.is_nan() && define(array, index, value))
     }

@@ -265,3 +265,19 @@ fn a_file_of_format_1_loads_whole() {
     assert_eq!(fit.k.as_slice(), [2.0, 1.0, 1.0, 2.0, 2.0, 1.0, 2.0, 1.0, 1.0, 2.0]);
     assert_eq!((fit.b[0].as_slice()[9], fit.b[1].as_slice()[1].is_nan()), (0.8704478629945341, true));
 }
+
+#[test]
+fn a_closure_is_known_by_more_than_its_start_and_a_run_until_resumes() {
+    let folder = tempfile::tempdir().unwrap();
+    let (first, second) = (folder.path().join("first.fit"), folder.path().join("second.fit"));
+    let tilted = |slope: f64| LogDensity::new(1, move |x| slope * x[0] - x[0] * x[0]);
+    let run = |slope| tilted(slope).sampler().init([0.0]).seed(1).quiet().checkpoint(&first).run();
+    run(1.0).unwrap();
+    assert_refused(run(2.0), &["other data"]);
+
+    let until =
+        || tilted(1.0).sampler().seed(1).quiet().checkpoint(&second).run_until(0.004, |fit| fit[0].clone());
+    let whole = until().unwrap();
+    assert!(whole[0].as_slice().len() > 4000);
+    assert_same_draws(&whole, &until().unwrap());
+}

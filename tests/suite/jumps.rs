@@ -429,7 +429,7 @@ fn a_size_has_room_for_its_prior_and_for_what_the_data_need() {
         (found.value - (ln_sum(ln_weights()) - 101f64.ln() - 0.5 * TAU.ln())).abs()
             < 4.0 * found.standard_error
     );
-    assert_refused(sampler(&Far { y: 0.0, most: 1000 }).parallel_tempering().run(), &["whole prior of k"]);
+    assert_refused(sampler(&Far { y: 0.0, most: 100_000 }).parallel_tempering().run(), &["whole prior of k"]);
 
     model! {
         struct Caught { y: u64 }
@@ -439,7 +439,29 @@ fn a_size_has_room_for_its_prior_and_for_what_the_data_need() {
         }
         observe y ~ Binomial(k, 0.5);
     }
-    assert_moments(&sampler(&Caught { y: 40 }).run().unwrap().k, (41.0, 1.0));
+    assert_moments(&checked_fit(&Caught { y: 40 }).k, (41.0, 1.0));
+}
+
+#[test]
+fn a_wide_prior_on_a_size_keeps_its_far_values() {
+    model! {
+        struct Wide { y: f64 }
+        k ~ DiscreteUniform(0..600);
+        for j in 0..k {
+            b[j] ~ Normal(0, 1);
+        }
+        observe y ~ Normal((k - 20) * (k - 400) / 400, 15);
+    }
+    let exact =
+        moments((0..600).map(f64::from).map(|k| (k, ln_normal(0.0, (k - 20.0) * (k - 400.0) / 400.0, 15.0))));
+    assert_moments(&sampler(&Wide { y: 0.0 }).omit(Wide::b).run().unwrap().k, exact);
+    let prior = Wide { y: 0.0 }.prior_predictive().draws(200).seed(1).run().unwrap();
+    let sizes_past = |j: usize| prior.k.as_slice().iter().filter(|&&k| k > j as f64).count();
+    assert_eq!(prior.b[500].as_slice().iter().filter(|b| !b.is_nan()).count(), sizes_past(500));
+    assert_refused(
+        sampler(&Wide { y: 0.0 }).gibbs(Wide::b, |_, point, _| point.b.clone()).run(),
+        &["dimension varies"],
+    );
 }
 
 #[test]

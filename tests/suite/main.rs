@@ -7,6 +7,7 @@
 mod proof;
 
 mod augmentation;
+mod binding;
 mod checkpoints;
 mod conjugacy;
 mod data_errors;

@@ -166,6 +166,22 @@ fn nested_rows_keep_their_groups_and_a_sum_over_new_rows_is_refused() {
     let fit = sampler(&Rats { t: vec![0.0], y: vec![vec![6.0]] }).run().unwrap();
     assert_mean(&fit.predict(&Rats { t: vec![2.0], y: vec![vec![0.0]] }).run().unwrap().y[0][0], 5.0);
 
+    // With nothing new but the outcomes, these are other rats.
+    assert_mean(&fit.predict(&Rats { t: vec![0.0], y: vec![vec![0.0]] }).run().unwrap().y[0][0], 0.0);
+
+    model! {
+        struct Columns { x: Vec<Vec<f64>>, y: Vec<f64> }
+        b ~ Normal(0, 1);
+        for i in 0..y.len() {
+            let logs[i] = x[i][0].ln();
+        }
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(b * sum(0..2, |k| logs[i] - k * sum(0..y.len(), |n| logs[n] * k)), 1);
+        }
+    }
+    let fit = sampler(&Columns { x: vec![vec![1.0], vec![2.0]], y: vec![0.0, 1.0] }).run().unwrap();
+    assert_refused(fit.predict(&Columns { x: vec![vec![3.0]], y: vec![0.0] }).run(), &["sums over all of x"]);
+
     model! {
         struct Centred { x: Vec<f64>, y: Vec<f64> }
         b ~ Normal(0, 1);
@@ -175,4 +191,23 @@ fn nested_rows_keep_their_groups_and_a_sum_over_new_rows_is_refused() {
     }
     let fit = sampler(&Centred { x: vec![0.0, 1.0], y: vec![0.0, 1.0] }).run().unwrap();
     assert_refused(fit.predict(&Centred { x: vec![3.0], y: vec![0.0] }).run(), &["sums over all of x"]);
+}
+
+#[test]
+fn one_recorded_latent_does_not_hide_another() {
+    model! {
+        struct Two { y: f64 }
+        latent z ~ Bernoulli(0.5);
+        latent w ~ Bernoulli(0.5);
+        m ~ Normal(0, 1);
+        observe y ~ Normal(m + z + w, 1);
+    }
+    let pairs = [0.0, 1.0, 1.0, 2.0].map(|sum| (sum, ln_normal(2.0, sum, 2f64.sqrt())));
+    for fit in [sampler(&Two { y: 2.0 }).record(Two::z).run(), sampler(&Two { y: 2.0 }).record(Two::w).run()]
+    {
+        assert_moments(
+            &fit.unwrap().map(|point| f64::from(point.z) + f64::from(point.w)).unwrap(),
+            moments(pairs),
+        );
+    }
 }

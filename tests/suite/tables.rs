@@ -251,4 +251,33 @@ fn what_would_be_misread_is_refused_or_read_right() {
         }
     }
     assert_refused(Grades::from_data(&data("grade\nlow\nmid\nhigh\n")).map(drop), &["`Data::levels`"]);
+    assert_eq!(Grades::from_data(&data("grade\n0\n2\n2\n")).unwrap().grade, [0, 2, 2]);
+    assert_eq!(Grades::from_data(&data("grade\n1\n2\n")).unwrap().grade, [1, 2]);
+}
+
+#[test]
+fn numbers_are_not_renumbered_under_a_model_that_computes_with_them() {
+    model! {
+        struct Trend { year: Vec<usize>, y: Vec<Option<f64>> }
+        b ~ Normal(0, 1);
+        for j in 0..3 {
+            a[j] ~ Normal(0, 1);
+        }
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(a[year[i]] + b * year[i], 1);
+        }
+    }
+    assert_refused(
+        Trend::from_data(&data("year,y\n2000,1\n2004,2\n2005,3\n")).map(drop),
+        &["computes with year"],
+    );
+    assert_eq!(Trend::from_data(&data("year,y\n0,1\n2,2\n1,3\n")).unwrap().year, [0, 2, 1]);
+
+    model! {
+        struct One { y: Vec<Option<f64>> }
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(0, 1);
+        }
+    }
+    assert_eq!(One::from_data(&data("y\nNA\n1.5\n")).unwrap().into_inner().y, [None, Some(1.5)]);
 }

@@ -281,3 +281,18 @@ fn multiple_tries_are_exact_over_a_long_run() {
     let fit = sampler.update(.., MultipleTry { tries: 2, target_acceptance: 0.6 }).run().unwrap();
     assert_mean(&fit[0].map(f64::abs), 1.0);
 }
+
+#[test]
+fn a_very_short_warm_up_ends_and_a_chain_that_stays_at_one_is_stuck() {
+    let normal = LogDensity::with_gradient(2, |x, slope| {
+        slope.iter_mut().zip(x).for_each(|(slope, x)| *slope = -x);
+        -0.5 * (x[0] * x[0] + x[1] * x[1])
+    });
+    for warmup in 0..4 {
+        assert!(normal.sampler().warmup(warmup).draws(20).seed(1).quiet().run().unwrap()[0].sd() > 0.0);
+    }
+    let walled = LogDensity::new(1, |x| if x[0] < 2.0 { 0.0 } else { f64::NEG_INFINITY });
+    let leap = Metropolis::symmetric(|x, _| x[0] += 5.0);
+    let fit = walled.sampler().init([1.0]).update(.., leap).seed(1).quiet().run().unwrap();
+    assert!(matches!(fit.warnings(), [mcmc_model::Warning::Stuck(_), ..]));
+}

@@ -159,3 +159,28 @@ fn weights_are_judged_by_their_spread_and_their_tail() {
     assert_refused(monte_carlo(StandardNormal, f64::ln, 100, 1), &["the function is NaN"]);
     assert_refused(importance(Open01, |_| f64::NEG_INFINITY, |u: f64| u, 100, 1), &["weight 0"]);
 }
+
+#[test]
+fn a_distribution_function_that_ends_just_short_of_one_has_a_last_value() {
+    let short =
+        mcmc_model::variates::DiscreteInverseCdf::new(|k| 0.999_999_9 * (k + 1).min(4) as f64 / 4.0, 0)
+            .unwrap();
+    assert_eq!([short.quantile(0.3), short.quantile(0.999_999_99)], [1, 3]);
+}
+
+#[test]
+fn an_importance_sample_that_one_draw_drowns_is_unreliable() {
+    let ln_weight = |x: &f64| -0.5 * ((x - 5.0) / 0.2).powi(2) + 0.5 * x * x + 5f64.ln();
+    for seed in 0..5 {
+        assert!(
+            !importance(rand_distr::StandardNormal, ln_weight, |x: f64| x, 10_000, seed)
+                .unwrap()
+                .is_reliable()
+        );
+        assert!(
+            !self_normalised(rand_distr::StandardNormal, ln_weight, |x: f64| x, 10_000, seed)
+                .unwrap()
+                .is_reliable()
+        );
+    }
+}

@@ -50,7 +50,7 @@ impl Interval {
             .failing_if(self.may_fail || other.may_fail)
     }
 
-    pub const fn failing_if(mut self, may_fail: bool) -> Self {
+    pub(crate) const fn failing_if(mut self, may_fail: bool) -> Self {
         self.may_fail |= may_fail;
         self
     }
@@ -132,7 +132,8 @@ impl Interval {
             Min => Self::new(self.low.min(other.low), self.high.min(other.high)),
             Max => Self::new(self.low.max(other.low), self.high.max(other.high)),
             Less | LessOrEqual | Equal | Seam => Self::UNIT,
-            Within => Self::new(self.low.max(0.0), self.high.min(other.high - 1.0).max(0.0)),
+            // From 0 whatever the index is, lest a choice among literals fold away and lose its NaN.
+            Within => Self::new(0.0, self.high.min(other.high - 1.0).max(0.0)),
             Agree => self,
             Rem => Self::ANYTHING,
             Atan2 | LnRising => Self::REAL,

@@ -49,12 +49,12 @@ pub struct Expr<'g> {
 
 impl Graph {
     /// A number that this graph has not handed out before, for a counter or a draw.
-    pub fn fresh_tag(&self) -> u32 {
+    pub(crate) fn fresh_tag(&self) -> u32 {
         self.tags.replace(self.tags.get() + 1)
     }
 
     /// Keeps fresh tags clear of one that came from another graph.
-    pub fn reserve_tag(&self, tag: u32) {
+    pub(crate) fn reserve_tag(&self, tag: u32) {
         self.tags.set(self.tags.get().max(tag + 1));
     }
 

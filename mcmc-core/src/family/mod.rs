@@ -60,6 +60,22 @@ pub struct Family {
     pub law: Law,
 }
 
+impl Family {
+    /// Whether any of its arguments has this domain.
+    pub fn takes(&self, domain: Domain) -> bool {
+        self.signatures
+            .iter()
+            .flat_map(|signature| signature.parameters)
+            .any(|parameter| parameter.domain == domain)
+    }
+}
+
+impl PartialEq for Family {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
 /// One set of arguments.
 pub struct Signature {
     pub parameters: &'static [Parameter],

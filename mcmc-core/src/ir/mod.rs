@@ -4,8 +4,10 @@
 //! types are generic over how an expression is held: as an [`Expr`], or as a number when encoded.
 
 mod encoding;
+mod reads;
 mod varying;
 
+pub use reads::variables_in;
 pub use varying::Loop;
 
 use crate::expr::{Expr, Interval, Op, Source};
@@ -32,6 +34,8 @@ pub struct Field {
     pub kind: Kind,
     pub bounds: Interval,
     pub is_optional: bool,
+    /// Whether its values are observed classes whose order matters.
+    pub is_ordinal: bool,
     pub is_constant: bool,
 }
 
@@ -86,8 +90,9 @@ pub enum Control<E> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Statement<E> {
     pub scope: Option<usize>,
-    /// How the user wrote it.
+    /// How the user wrote it, and the number of that statement, which may have become several.
     pub text: String,
+    pub written: usize,
     pub role: Role<E>,
     /// What it adds to the log density, where its checks hold.
     pub density: E,
@@ -272,10 +277,15 @@ impl<E> Model<E> {
         path
     }
 
-    /// The statements that each of the user's has become, if it is part of the likelihood.
+    /// The statements that each of the user's has become.
+    pub fn as_written(&self) -> impl Iterator<Item = &[Statement<E>]> {
+        self.statements.chunk_by(|a, b| a.written == b.written)
+    }
+
+    /// The numbers of those statements, where they are part of the likelihood.
     pub fn likelihoods(&self) -> Vec<std::ops::Range<usize>> {
         let mut next = 0;
-        let runs = self.statements.chunk_by(|a, b| a.text == b.text).filter_map(|run| {
+        let runs = self.as_written().filter_map(|run| {
             next += run.len();
             run.iter().any(|s| matches!(s.role, Role::Evidence { .. })).then(|| next - run.len()..next)
         });
@@ -377,6 +387,7 @@ impl<E: Copy> Statement<E> {
         Statement {
             scope: self.scope,
             text: self.text.clone(),
+            written: self.written,
             role,
             density: f(self.density),
             checks,

@@ -1,7 +1,7 @@
 //! Writes the model's loops and expressions as plain Rust over `f64`.
 
 use crate::lower::{Lowered, Origin};
-use mcmc_core::expr::{Binary, Callee, Expr, Fold, Op, Source, reachable};
+use mcmc_core::expr::{Binary, Callee, Expr, Fold, Op, Source, reachable, reachable_through};
 use mcmc_core::ir::{Control, Role};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -176,7 +176,7 @@ impl<'a, 'g> Code<'a, 'g> {
             let Some(scope) = scope_of(run[0]) else {
                 if let Role::Let { variable: number, index, value } = &model.statements[run[0]].role {
                     let (array, index, value) = (variable(*number), self.values(index), self.value(*value));
-                    self.line(quote!(__rt::Grow::set(#array, &[#(#index),*], #value);));
+                    self.line(quote!(__rt::define(#array, &[#(#index),*], #value);));
                 }
                 visit(self, run[0]);
                 continue;
@@ -280,6 +280,7 @@ impl<'a, 'g> Code<'a, 'g> {
                 quote!(__rt::Incomplete::#function.apply(&[#(#args),*], ::core::option::Option::None))
             }
             Op::Select => {
+                self.values(&self.shared_choices([1, 2].map(|branch| expr.arg(branch))));
                 let [then, otherwise] = [1, 2].map(|branch| self.block(|code| code.value(expr.arg(branch))));
                 quote!(__rt::select(#(#args)*, || { #then }, || { #otherwise }))
             }
@@ -327,6 +328,27 @@ impl<'a, 'g> Code<'a, 'g> {
             }
             op => unreachable!("{op:?} is in no expression that the macro builds"),
         }
+    }
+
+    /// The `if`s under both branches of another, to be written once before it, or a chain of them would
+    /// double at each link. One that calls, loops or draws is taken only if neither branch can do without it.
+    fn shared_choices(&self, branches: [Expr<'g>; 2]) -> Vec<Expr<'g>> {
+        let is_known = |node: Expr<'g>| self.named.contains_key(&node);
+        let has_effect = |node: Expr| {
+            matches!(node.op(), Op::Fold(..) | Op::Search { .. } | Op::Part | Op::Extent | Op::Noise(..))
+        };
+        let [then, otherwise] =
+            branches.map(|branch| reachable_through(&[branch], |node| !is_known(node) && !has_effect(node)));
+        let needed = branches.map(|branch| branch.prerequisites(is_known));
+        let is_shared = |node: &Expr<'g>| {
+            node.op() == Op::Select
+                && otherwise.binary_search(node).is_ok()
+                && (needed.iter().all(|nodes| nodes.binary_search(node).is_ok())
+                    || !reachable_through(&[*node], |inner| !is_known(inner))
+                        .into_iter()
+                        .any(|inner| !is_known(inner) && has_effect(inner)))
+        };
+        then.into_iter().filter(is_shared).collect()
     }
 
     /// A reference to a call's result.

@@ -30,7 +30,7 @@ pub fn items<'g>(source: &Source, lowered: &Lowered<'g>, derivations: &[Derivati
     let (log_density, functions, simulation) =
         (log_density(lowered), external::functions(lowered), simulation::method(lowered));
     let conditionals = derivations.iter().filter_map(|(number, result)| {
-        let body = conditional(lowered, result.as_ref().ok()?);
+        let body = conditional(lowered, *number, result.as_ref().ok()?);
         Some(quote!(#number => { #body }))
     });
     let mentions = docs::mentions(source, lowered, &point_type, &draws_type);
@@ -77,14 +77,8 @@ fn log_density(lowered: &Lowered) -> TokenStream {
         let statement = &lowered.model.statements[number];
         // The density was simplified on the promise that unknowns are in their supports.
         if let Role::Unknown { variable, index, prior } = &statement.role {
-            let (graph, facts) = (prior.low.graph(), &lowered.model.variables[*variable]);
-            let x = graph.leaf(
-                Op::Element(mcmc_core::expr::Source::Variable(*variable as u32)),
-                index,
-                facts.bounds,
-                true,
-            );
-            let [x, low, high] = [x, prior.low, prior.high].map(|expr| code.value(expr));
+            let [x, low, high] = [lowered.model.element(*variable, index, prior.low), prior.low, prior.high]
+                .map(|expr| code.value(expr));
             code.line(quote!(if !(#low <= #x && #x <= #high) { return f64::NEG_INFINITY; }));
         }
         let density = statement.checked_density();
@@ -100,9 +94,16 @@ fn log_density(lowered: &Lowered) -> TokenStream {
     }
 }
 
-fn conditional<'g>(lowered: &Lowered<'g>, conditional: &Conditional<'g>) -> TokenStream {
-    let (sums, index) = (local("sums"), local("index"));
+fn conditional<'g>(lowered: &Lowered<'g>, variable: usize, conditional: &Conditional<'g>) -> TokenStream {
+    let ([sums, index, has_prior], rank) =
+        (["sums", "index", "has_prior"].map(local), conditional.element.len());
     let body = Code::walk(lowered, &|code, number| {
+        if let Role::Unknown { variable: defined, index: own, .. } = &lowered.model.statements[number].role
+            && *defined == variable
+        {
+            let (own, wanted) = (code.values(own), code.values(&conditional.element));
+            code.line(quote!(#has_prior |= true #(&& #own == #wanted)*;));
+        }
         for (_, increments) in conditional.increments.iter().filter(|(statement, _)| *statement == number) {
             let [a, b] = increments.map(|increment| code.value(increment));
             code.line(quote!(#sums = [#sums[0] + #a, #sums[1] + #b];));
@@ -119,9 +120,9 @@ fn conditional<'g>(lowered: &Lowered<'g>, conditional: &Conditional<'g>) -> Toke
     };
     quote! {
         #(#counters)*
-        let mut #sums = [0.0f64; 2];
+        let (mut #sums, mut #has_prior) = ([0.0f64; 2], false);
         #body
-        ::core::option::Option::Some((__rt::Kernel::#kernel, #sums))
+        (#has_prior && #index.len() == #rank).then_some((__rt::Kernel::#kernel, #sums))
     }
 }
 

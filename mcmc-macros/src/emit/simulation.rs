@@ -22,7 +22,7 @@ pub fn method(lowered: &Lowered) -> TokenStream {
     let body = Code::walk_on(lowered, quote!(#data), &|code, number| {
         let is_new = number
             .checked_sub(1)
-            .is_some_and(|before| model.statements[before].text != model.statements[number].text);
+            .is_some_and(|before| model.statements[before].written != model.statements[number].written);
         if is_new && stored_before.replace(code.stored.len()) < code.stored.len() {
             code.forget();
         }
@@ -32,7 +32,7 @@ pub fn method(lowered: &Lowered) -> TokenStream {
             {
                 let (array, index) = (variable(*defined), code.values(index));
                 let drawn = code.block(|code| statement(code, lowered, number));
-                quote!(if !#source.hold(#defined, #array, &[#(#index),*]) { #drawn })
+                quote!(if !#source.define_if_given(#defined, #array, &[#(#index),*]) { #drawn })
             }
             _ => statement(code, lowered, number),
         };
@@ -76,7 +76,7 @@ fn statement<'g>(code: &mut Code<'_, 'g>, lowered: &Lowered<'g>, number: usize) 
         Op::Element(Source::Field(number)) => {
             code.stored.push(number);
             let place = field(&lowered.fields[number as usize].origin, &quote!(#data));
-            quote!(#source.holds(#number as usize, &[#(#index),*]) || __rt::Assign::assign(&mut #place, &[#(#index),*], #draw))
+            quote!(#source.keeps_datum(#number as usize, &[#(#index),*]) || __rt::Assign::assign(&mut #place, &[#(#index),*], #draw))
         }
         op => unreachable!("{op:?} is no element"),
     };

@@ -200,13 +200,13 @@ impl<'g, 's> Lowering<'g, 's> {
     }
 
     fn length(&mut self, array: &'s syn::Expr) -> Result<Expr<'g>> {
+        self.expect_rank(array, 1);
         // The length of optional data is known even where its values cannot be read.
         if let Ok((field, index)) = self.data_element(array)
             && index.len() < self.fields[field].rank
         {
             return Ok(self.graph.build(Op::Length(mcmc_core::expr::Source::Field(field as u32)), &index));
         }
-        self.expect_rank(array, 1);
         let value = self.value(array)?.expr;
         if value.is_array() {
             Ok(value.length())

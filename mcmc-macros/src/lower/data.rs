@@ -11,6 +11,7 @@ pub struct Field {
     pub kind: Kind,
     pub bounds: Interval,
     pub is_optional: bool,
+    pub is_ordinal: bool,
     pub is_read: bool,
 }
 
@@ -49,7 +50,15 @@ impl Field {
     }
 
     fn new(origin: Origin, rank: usize) -> Self {
-        Self { origin, rank, kind: Kind::Integer, bounds: Interval::REAL, is_optional: false, is_read: false }
+        Self {
+            origin,
+            rank,
+            kind: Kind::Integer,
+            bounds: Interval::REAL,
+            is_optional: false,
+            is_ordinal: false,
+            is_read: false,
+        }
     }
 
     pub fn name(&self) -> String {
@@ -60,9 +69,9 @@ impl Field {
     }
 
     pub fn facts(&self) -> mcmc_core::ir::Field {
-        let Self { rank, kind, bounds, is_optional, .. } = *self;
+        let Self { rank, kind, bounds, is_optional, is_ordinal, .. } = *self;
         let is_constant = matches!(self.origin, Origin::Constant(_));
-        mcmc_core::ir::Field { name: self.name(), rank, kind, bounds, is_optional, is_constant }
+        mcmc_core::ir::Field { name: self.name(), rank, kind, bounds, is_optional, is_ordinal, is_constant }
     }
 
     fn read_type(&mut self, ty: &Type) -> Option<()> {

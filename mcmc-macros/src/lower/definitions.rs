@@ -2,7 +2,7 @@
 
 use super::{Lowering, fail, plain};
 use crate::syntax::{Target, text};
-use mcmc_core::expr::{Expr, Op, Source, reachable, rewrite};
+use mcmc_core::expr::{Expr, Op, rewrite};
 use mcmc_core::ir::{Control, Measure, Role};
 use syn::{Error, Result};
 
@@ -80,9 +80,6 @@ impl<'g> Lowering<'g, '_> {
     /// Refuses a flat prior from which no path leads to any data.
     pub(super) fn refuse_unconstrained(&mut self) {
         let mut is_held = vec![false; self.model.variables.len()];
-        let variable = |node: Expr| {
-            if let Op::Element(Source::Variable(number)) = node.op() { Some(number as usize) } else { None }
-        };
         let links = self.model.statements.iter().map(|statement| {
             let (owner, value) = match statement.role {
                 Role::Let { variable, value, .. } => (Some(variable), value),
@@ -91,7 +88,7 @@ impl<'g> Lowering<'g, '_> {
                 }
                 _ => (None, statement.checked_density()),
             };
-            (owner, reachable(&[value]).into_iter().filter_map(variable).collect::<Vec<_>>())
+            (owner, mcmc_core::ir::variables_in(value))
         });
         let links: Vec<_> = links.collect();
         while let Some((_, reads)) = links.iter().rfind(|(owner, reads)| {

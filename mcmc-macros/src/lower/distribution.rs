@@ -80,9 +80,7 @@ impl<'g, 's> Lowering<'g, 's> {
             ));
             inner.joining = Some((Joining::Ordered, self.integer(argument)?));
         } else if name == "sum_to_zero" {
-            if inner.family.name != normal::NORMAL.name
-                || inner.joining.is_some()
-                || !inner.truncation.is_everything()
+            if *inner.family != normal::NORMAL || inner.joining.is_some() || !inner.truncation.is_everything()
             {
                 return fail(name, "only a plain `Normal` can sum to zero");
             }

@@ -1,9 +1,10 @@
 //! Lowers operators, conditions and array literals.
 
+use super::data::{Field, Origin};
 use super::names::shape_name;
 use super::{Lowering, Value, fail};
 use crate::syntax::text;
-use mcmc_core::expr::{Binary, Expr, Op};
+use mcmc_core::expr::{Binary, Expr, Op, Source};
 use mcmc_core::ir::Kind;
 use syn::{BinOp, Lit, Pat, Result, Stmt, UnOp};
 
@@ -276,7 +277,7 @@ impl<'g, 's> Lowering<'g, 's> {
             pattern => return fail(pattern, "expected `Some(name)`"),
         };
         let (field, index) = self.data_element(&test.expr)?;
-        let source = mcmc_core::expr::Source::Field(field as u32);
+        let source = Source::Field(field as u32);
         if !self.fields[field].is_optional || index.len() != self.fields[field].rank {
             return fail(&test.expr, "`if let` reads one value of a field of `Option`s");
         }
@@ -341,13 +342,24 @@ impl<'g, 's> Lowering<'g, 's> {
         let value = self.scalar(&cast.expr)?;
         match super::data::scalar_type(&text(&cast.ty)) {
             Some((Kind::Real, _)) => Ok(Value::real(value.expr)),
-            // A constant may be real although it passes for an integer.
-            Some((Kind::Integer, _)) if value.kind < Kind::Real && value.expr.is_random() => {
+            Some((Kind::Integer, _)) if value.kind < Kind::Real && !self.may_hold_a_constant(value.expr) => {
                 Ok(Value::integer(value.expr))
             }
             Some((Kind::Integer, _)) => Ok(Value::integer(value.expr.trunc())),
             _ => fail(&cast.ty, "a model casts to `f64` and to the integer types"),
         }
+    }
+
+    /// One of Rust's constants may be real although it passes for an integer, and so may a `let` that reads one.
+    fn may_hold_a_constant(&self, expr: Expr<'g>) -> bool {
+        let is_constant = |field: &Field| matches!(field.origin, Origin::Constant(_));
+        expr.any(|node| match node.op() {
+            Op::Element(Source::Field(field)) => is_constant(&self.fields[field as usize]),
+            Op::Element(Source::Variable(variable)) => {
+                !self.model.is_unknown(variable as usize) && self.fields.iter().any(is_constant)
+            }
+            _ => false,
+        })
     }
 
     fn choice(&mut self, choice: &'s syn::ExprIf) -> Result<Value<'g>> {

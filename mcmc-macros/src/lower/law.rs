@@ -64,7 +64,7 @@ impl<'g> Distribution<'g> {
     }
 
     pub fn is_users(&self) -> bool {
-        std::ptr::eq(self.family, &user::USER)
+        *self.family == user::USER
     }
 
     /// The gap between values: 1 if it is discrete, and otherwise 0.

@@ -88,8 +88,9 @@ struct Lowering<'g, 's> {
     targets: Vec<definitions::Defined<'g>>,
     jeffreys: jeffreys::State<'g>,
     scope: Option<usize>,
-    /// The statement being lowered.
+    /// The statement being lowered, and its number.
     text: &'s str,
+    written: usize,
     depth: usize,
     expressions: usize,
     errors: Vec<Error>,
@@ -193,6 +194,7 @@ impl<'g, 's> Lowering<'g, 's> {
             jeffreys: jeffreys::State::new(supports),
             scope: None,
             text: "",
+            written: 0,
             depth: 0,
             expressions: 0,
             errors,

@@ -51,6 +51,12 @@ impl<'g, 's> Lowering<'g, 's> {
         let name = path.get_ident().map_or_else(|| text(path), plain);
         if let Some(field) = self.field(&name) {
             self.fields[field].is_read = true;
+            // A constant's first use, such as its length, may not show all its indices.
+            if let Field { origin: super::Origin::Constant(_), rank: rank @ 1.., .. } =
+                &mut self.fields[field]
+            {
+                *rank = indices.max(*rank);
+            }
             return Ok(Source::Field(field as u32));
         }
         if self.broken.contains(&name) {

@@ -18,7 +18,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 }
             }
             for statement in statements {
-                this.text = &statement.text;
+                (this.text, this.written) = (&statement.text, this.written + 1);
                 if let Err(error) = this.statement(&statement.form) {
                     this.errors.push(error);
                     this.broken.extend(statement.defined().into_iter().map(plain));
@@ -118,6 +118,7 @@ impl<'g, 's> Lowering<'g, 's> {
             self.model.statements.push(Statement {
                 scope: self.scope,
                 text: self.text.into(),
+                written: self.written,
                 role,
                 density,
                 checks,

@@ -5,7 +5,7 @@ use super::law::{Distribution, Term};
 use super::{Lowering, Origin, Simulation, fail};
 use crate::syntax::{Target, text};
 use mcmc_core::expr::{Expr, Interval, Op, Source};
-use mcmc_core::family::{Form, flat};
+use mcmc_core::family::{Domain, Form, flat, normal};
 use mcmc_core::ir::{Check, Control, Kind, Measure, Prior, Role};
 use syn::{Ident, Result};
 
@@ -169,6 +169,7 @@ impl<'g, 's> Lowering<'g, 's> {
                 self.unknown(name, index, *is_recorded, cases, member)
             }
             Left::Data { node, field, index } => {
+                self.fields[*field].is_ordinal |= family.takes(Domain::Increasing);
                 let data = &self.fields[*field];
                 if index.len() != data.rank {
                     return fail(
@@ -277,7 +278,7 @@ impl<'g, 's> Lowering<'g, 's> {
         let is_direct = |draw: &Expr| !draw.any(|node| matches!(node.op(), Op::Search { .. }));
         let location_scale = match first.family.law.location {
             Some(k) => Some([first.args[k], first.args[k + 1]]),
-            None if first.family.name == "Normal" && member.density.is_some() => {
+            None if *first.family == normal::NORMAL && member.density.is_some() => {
                 Some([first.args[0], first.args[1].pow(-0.5)])
             }
             None => None,

@@ -102,7 +102,7 @@ fn reads<'g>(statement: &Statement<Expr<'g>>) -> Vec<(Source, Args<'g>)> {
 /// the `Some`s of new data, or the fitted values that a longer series begins with.
 pub fn held(model: &Model<Expr>, [fitted, new]: [&[Table]; 2]) -> Vec<Table> {
     let is_input = |field: usize| {
-        model.statements.chunk_by(|a, b| a.text == b.text).any(|written| {
+        model.as_written().any(|written| {
             let own: Vec<_> = written
                 .iter()
                 .filter_map(|s| if let Role::Evidence { observed } = s.role { observed } else { None })

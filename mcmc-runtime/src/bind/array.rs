@@ -316,11 +316,16 @@ impl<'p, 'g> Pass<'p, 'g> {
     /// The element of a variable that an unknown index picks.
     fn chosen_element(&mut self, variable: usize, layout: &Layout, position: Expr<'g>) -> Attempt<Expr<'g>> {
         let (binder, store) = (self.binder, self.binder.store);
-        if layout
-            .positions
-            .keys()
-            .any(|&statement| binder.is_let(statement) && self.number.is_some_and(|n| statement >= n))
-        {
+        let is_later =
+            |&statement: &usize| binder.is_let(statement) && self.number.is_some_and(|n| statement >= n);
+        // The steps of a recurrence are put in order before any unknown has a value.
+        let recurs = self.number.is_some_and(|reader| match binder.model.statements[reader].role {
+            Role::Let { variable: defined, .. } => {
+                binder.model.lets_that_depend_on(defined).contains(&variable)
+            }
+            _ => false,
+        });
+        if recurs || layout.positions.keys().any(is_later) {
             let name = &binder.model.variables[variable].name;
             return self.fail(
                 Problem::Undefined,

@@ -83,13 +83,6 @@ impl<'g> Pass<'_, 'g> {
         }
     }
 
-    pub fn counters_of(&self, node: Expr<'g>) -> Vec<Expr<'g>> {
-        let value = |tag: u32| {
-            self.frame.counters.iter().rfind(|(known, _)| *known == tag).expect("counters are in scope").1
-        };
-        node.free_counters().into_iter().map(value).collect()
-    }
-
     fn call(&mut self, node: Expr<'g>) -> Attempt<Rc<Call<'g>>> {
         let (Op::Call(callee), store) = (node.op(), self.binder.store) else {
             unreachable!("only a call has parts")
@@ -104,7 +97,7 @@ impl<'g> Pass<'_, 'g> {
             ),
             _ => (native(callee), node.constant(1.0)),
         };
-        let key = [self.counters_of(node), vec![node, guard]].concat();
+        let key = [self.counters(node.free_counters()), vec![node, guard]].concat();
         if let Some(known) = self.binder.calls.borrow().bound.get(&key) {
             return Ok(known.clone());
         }
@@ -165,7 +158,8 @@ impl<'g> Pass<'_, 'g> {
     /// For each row, the number of the value that `node` has there; and the first row of each value.
     fn distinct(&self, node: Expr<'g>) -> (Expr<'g>, Vec<usize>) {
         let store = self.binder.store;
-        let classes = store.classes(&self.counters_of(node), &(0..self.frame.rows).collect::<Vec<_>>());
+        let classes =
+            store.classes(&self.counters(node.free_counters()), &(0..self.frame.rows).collect::<Vec<_>>());
         (store.column(classes.of.into_iter().map(f64::from)), classes.first)
     }
 

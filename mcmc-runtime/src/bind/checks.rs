@@ -7,7 +7,7 @@ use crate::error::{Problem, Result};
 use crate::store::Values;
 use mcmc_core::expr::{Binary, Expr, Op, Source, reachable_through};
 use mcmc_core::ir::{Check, Fault, Measure, Role, Statement};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
 
 /// How far the model reaches into each data field, and what it observes.
@@ -101,6 +101,7 @@ impl<'g> Pass<'_, 'g> {
                     prior.measure = Measure::Counting;
                 }
                 self.refuse_self_reference(statement, *variable)?;
+                checks.extend(self.walls(statement, *variable)?);
             }
             (Role::Evidence { observed: Some(node) }, _) => self.note_observed(*node)?,
             _ => {}
@@ -114,8 +115,48 @@ impl<'g> Pass<'_, 'g> {
             );
         }
         self.refuse_undefined_data(bound.density)?;
+        self.keep_bad_indices_invalid(&mut bound);
         checks.append(&mut self.index_checks);
         Ok(Statement { checks, ..bound })
+    }
+
+    /// The macro leaves ends that the data fix to the updates. But one that a recurrence gives is computed
+    /// with the unknowns, so the density must hold it.
+    fn walls(&mut self, statement: &Statement<Expr<'g>>, variable: usize) -> Attempt<Vec<Check<Expr<'g>>>> {
+        let Role::Unknown { index, prior, .. } = &statement.role else { return Ok(Vec::new()) };
+        let (own, mut walls) = (self.binder.model.element(variable, index, prior.low), Vec::new());
+        for (end, is_low) in [(prior.low, true), (prior.high, false)] {
+            if !end.is_random() && self.bind(end)?.is_random() {
+                let (x, end) = (self.bind(own)?, self.bind(end)?);
+                walls.push(Check {
+                    holds: if is_low { end.less_or_equal(x) } else { x.less_or_equal(end) },
+                    fault: Fault::Support,
+                    subject: (self.binder.model.variables[variable].name.clone(), x),
+                    complaint: "is outside its support".into(),
+                    arguments: Vec::new(),
+                });
+            }
+        }
+        Ok(walls)
+    }
+
+    /// An index out of range spoils a value by its NaN, unless a test that the bounds decide has dropped the read.
+    fn keep_bad_indices_invalid(&self, statement: &mut Statement<Expr<'g>>) {
+        let value = match &mut statement.role {
+            Role::Let { value, .. } => value,
+            Role::Unknown { .. } | Role::Evidence { .. } => &mut statement.density,
+            _ => return,
+        };
+        let nodes = if self.index_checks.is_empty() {
+            Vec::new()
+        } else {
+            reachable_through(&[*value], Expr::is_random)
+        };
+        let kept: FxHashSet<_> =
+            nodes.iter().filter_map(|node| Some(node.parts(Binary::Within)?.0)).collect();
+        for check in self.index_checks.iter().filter(|check| !kept.contains(&check.subject.1)) {
+            *value = *value + check.holds.select(0.0, f64::NAN);
+        }
     }
 
     /// Refuses a function of the data, such as the log of 0, that would leave a row's density
@@ -153,12 +194,7 @@ impl<'g> Pass<'_, 'g> {
             return Ok(());
         }
         let store = self.binder.store;
-        let own = self.bind(store.graph.leaf(
-            Op::Element(source),
-            index,
-            self.binder.model.variables[variable].bounds,
-            true,
-        ))?;
+        let own = self.bind(self.binder.model.element(variable, index, prior.low))?;
         let arguments: Vec<_> =
             arguments.into_iter().map(|argument| self.bind(argument)).collect::<Attempt<_>>()?;
         for (_, read) in

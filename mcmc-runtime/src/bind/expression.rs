@@ -118,6 +118,14 @@ impl<'p, 'g> Pass<'p, 'g> {
         self.frame.place(self.binder.model, self.binder.store, row)
     }
 
+    fn counter(&self, tag: u32) -> Expr<'g> {
+        self.frame.counters.iter().rfind(|(known, _)| *known == tag).expect("counters are in scope").1
+    }
+
+    pub fn counters(&self, tags: impl IntoIterator<Item = u32>) -> Vec<Expr<'g>> {
+        tags.into_iter().map(|tag| self.counter(tag)).collect()
+    }
+
     /// The one value that an expression of data has in these rows, after splitting them if need be.
     pub fn uniform(&self, value: Expr<'g>) -> Attempt<f64> {
         let value = self.binder.store.settled(value);
@@ -159,9 +167,7 @@ impl<'p, 'g> Pass<'p, 'g> {
     fn bind_node(&mut self, node: Expr<'g>) -> Attempt<Expr<'g>> {
         let bound = match node.op() {
             Op::Const(_) => node,
-            Op::Counter(tag) => {
-                self.frame.counters.iter().rfind(|(known, _)| *known == tag).expect("counters are in scope").1
-            }
+            Op::Counter(tag) => self.counter(tag),
             Op::Select => self.select(node)?,
             Op::Part => self.part(node)?,
             Op::Extent => self.result_length(node)?,

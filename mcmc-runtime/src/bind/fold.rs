@@ -4,11 +4,45 @@ use super::expression::{Attempt, Pass};
 use crate::error::Problem;
 use crate::store::{Batch, Term, Values};
 use mcmc_core::expr::{Binary, Expr, Fold, Interval, Op, reachable};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A sum with more terms than this, or with more different lengths than that, becomes rows.
 const MOST_UNROLLED: f64 = 2048.0;
 const MOST_LENGTHS: usize = 32;
+
+/// The nodes whose values change with a counter. Binding makes some that the body does not hold.
+struct Stale<'g> {
+    tag: u32,
+    nodes: FxHashSet<Expr<'g>>,
+    /// How many others were known when those were last looked for.
+    others: usize,
+}
+
+impl<'g> Stale<'g> {
+    fn new(tag: u32) -> Self {
+        Self { tag, nodes: FxHashSet::default(), others: 0 }
+    }
+
+    fn forget(&mut self, known: &mut FxHashMap<Expr<'g>, Expr<'g>>) {
+        self.nodes.iter().for_each(|node| _ = known.remove(node));
+        if known.len() == self.others {
+            return;
+        }
+        for node in reachable(&known.keys().copied().collect::<Vec<_>>()) {
+            if node.op() == Op::Counter(self.tag) || node.args().iter().any(|arg| self.nodes.contains(arg)) {
+                self.nodes.insert(node);
+                known.remove(&node);
+            }
+        }
+        self.others = known.len();
+    }
+}
+
+/// By halves, since identities such as that for a log recurse into a product.
+fn product<'g>(factors: &[Expr<'g>]) -> Option<Expr<'g>> {
+    let (left, right) = factors.split_at(factors.len() / 2);
+    if left.is_empty() { right.first().copied() } else { Some(product(left)? * product(right)?) }
+}
 
 impl<'g> Pass<'_, 'g> {
     pub fn fold(&mut self, node: Expr<'g>, fold: Fold, tag: u32) -> Attempt<Expr<'g>> {
@@ -74,24 +108,18 @@ impl<'g> Pass<'_, 'g> {
         }
 
         let from = store.column((0..rows).map(|row| ends[0].at(row)));
-        let mut dependent = FxHashSet::default();
-        for node in reachable(&[body]) {
-            if node.op() == Op::Counter(tag) || node.args().iter().any(|arg| dependent.contains(arg)) {
-                dependent.insert(node);
-            }
-        }
-        let mut terms = Vec::with_capacity(length as usize);
+        let (mut terms, mut stale) = (Vec::with_capacity(length as usize), Stale::new(tag));
+        stale.forget(&mut self.known);
         for k in 0..length as usize {
-            dependent.iter().for_each(|node| _ = self.known.remove(node));
             self.frame.counters.push((tag, from + k as f64));
             let term = self.bind(body);
             self.frame.counters.pop();
-            dependent.iter().for_each(|node| _ = self.known.remove(node));
+            stale.forget(&mut self.known);
             terms.push(term?);
         }
         Ok(match fold {
             Fold::Sum => store.graph.sum(&terms),
-            Fold::Product => terms.into_iter().fold(store.constant(1.0), |product, term| product * term),
+            Fold::Product => product(&terms).unwrap_or(store.constant(1.0)),
             Fold::LogSumExp => store.graph.build(Op::LogSumExp, &terms),
         })
     }
@@ -108,7 +136,7 @@ impl<'g> Pass<'_, 'g> {
         if !body.is_random() || !self.path.is_empty() {
             return Ok(None);
         }
-        let mut shared = self.counters_of(body.with_counter(tag, store.constant(0.0)));
+        let mut shared = self.counters(body.free_counters().into_iter().filter(|&other| other != tag));
         shared.push(store.column(from.iter()));
         let (classes, length) = (store.classes(&shared, &(0..rows).collect::<Vec<_>>()), |row: usize| {
             (to.at(row) - from.at(row)).max(0.0) as usize

@@ -150,6 +150,11 @@ impl Coding {
         })
     }
 
+    /// Whether numbers become other numbers.
+    pub fn renumbers(&self) -> bool {
+        self.is_numeric && self.names.iter().enumerate().any(|(code, name)| name.parse() != Ok(code))
+    }
+
     /// The number of each cell's name, or [`MISSING`].
     pub fn codes(&self, cells: Cells) -> Result<Vec<f64>> {
         let numbers: HashMap<&str, f64> =

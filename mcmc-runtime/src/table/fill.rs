@@ -8,8 +8,8 @@ use crate::data::axes::{Axes, Axis, Names};
 use crate::data::{MISSING, Shape, Table};
 use crate::error::{Error, Result, refuse};
 use crate::fit::Header;
-use mcmc_core::expr::{Expr, Graph};
-use mcmc_core::ir::{Field, Kind, Model};
+use mcmc_core::expr::{Binary, Expr, Graph, Op, reachable_through};
+use mcmc_core::ir::{Field, Kind, Model, Role};
 
 struct Filler<'a> {
     data: &'a Data,
@@ -101,13 +101,16 @@ impl Filler<'_> {
                 let around = self.axes.around(axis);
                 // An index of rows is no group.
                 if around.len() > 1 && !around.contains(&Axis::OfField(number as u32, 0)) {
+                    // Ordered classes index their cutpoints, which are one fewer.
+                    let count = |tables| {
+                        self.length(axis, tables).map(|length| length + usize::from(field.is_ordinal))
+                    };
+                    let fitted: Vec<_> =
+                        self.fitted.iter().flat_map(|fitted| fitted.data.iter().cloned().map(Some)).collect();
                     let known = match (self.earlier(|names| names.axis == axis), self.fitted) {
                         (Some(names), _) => Known::Names(names),
-                        (None, Some(fitted)) => {
-                            let tables: Vec<_> = fitted.data.iter().cloned().map(Some).collect();
-                            Known::Plain(self.length(axis, &tables).unwrap_or(0))
-                        }
-                        (None, None) => Known::Count(self.length(axis, tables)),
+                        (None, Some(_)) => Known::Plain(count(&fitted).unwrap_or(0)),
+                        (None, None) => Known::Count(count(tables)),
                     };
                     let column_of = |other: &Axis| match *other {
                         Axis::Values(other) => match sources.get(other as usize)? {
@@ -118,11 +121,7 @@ impl Filler<'_> {
                     };
                     let (cells, others): (_, Vec<_>) =
                         (self.data.find(column)?.1, around[1..].iter().filter_map(column_of).collect());
-                    let is_ordinal = model
-                        .statements
-                        .iter()
-                        .any(|s| s.observed_field() == Some(number) && s.text.contains("Ordered"));
-                    if is_ordinal
+                    if field.is_ordinal
                         && self.fitted.is_none()
                         && self.data.levels_of(column).is_none()
                         && is_text(cells)
@@ -134,7 +133,20 @@ impl Filler<'_> {
                             ),
                         ));
                     }
-                    self.groups.push((axis, Coding::shared(self.data, column, &others, known)?));
+                    let coding = Coding::shared(self.data, column, &others, known)?;
+                    if coding.renumbers()
+                        && self.data.levels_of(column).is_none()
+                        && is_a_quantity(model, number)
+                    {
+                        let name = &field.name;
+                        return Err(Error::in_file(
+                            cells.path(),
+                            format!(
+                                "the values of {column} are numbered from 0 to serve as indices, but the model also computes with {name}; read the column into a second field for that, by `Data::column`"
+                            ),
+                        ));
+                    }
+                    self.groups.push((axis, coding));
                 }
             }
             Some(Source::Pivot { keys, .. }) => {
@@ -400,6 +412,24 @@ impl Filler<'_> {
 }
 
 /// Whether a column is of names, and not of numbers with a slip among them.
+/// Whether a field that is not observed is read other than in an index or a comparison.
+fn is_a_quantity(model: &Model<Expr>, field: usize) -> bool {
+    let computes = |node: Expr| match node.op() {
+        Op::Element(_) | Op::Length(_) | Op::Missing(_) | Op::Binary(Binary::Within) => false,
+        Op::Binary(function) => !function.is_comparison(),
+        _ => true,
+    };
+    let values: Vec<_> = model
+        .statements
+        .iter()
+        .map(|s| if let Role::Let { value, .. } = s.role { value } else { s.density })
+        .collect();
+    !model.observed_fields().contains(&field)
+        && reachable_through(&values, computes)
+            .iter()
+            .any(|node| node.op() == Op::Element(mcmc_core::expr::Source::Field(field as u32)))
+}
+
 fn is_text(cells: Cells) -> bool {
     let is_name = |text: &str| text.contains(char::is_alphabetic) && text.parse::<f64>().is_err();
     cells.rows().filter_map(|row| cells.get(row)).all(is_name) && cells.numbers().is_err()

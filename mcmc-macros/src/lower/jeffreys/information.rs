@@ -5,10 +5,9 @@
 
 use super::factors::Factors;
 use crate::lower::law::Distribution;
-use crate::lower::lets::variables_in;
 use mcmc_core::expr::{Decomposition, Expr, Fold, Graph, Op, Source, reachable, rewrite};
 use mcmc_core::family::End;
-use mcmc_core::ir::{Control, Model, Statement};
+use mcmc_core::ir::{Control, Model, Statement, variables_in};
 
 /// The most conditions on data that one term is split on.
 const MOST_SPLITS: usize = 8;
@@ -296,7 +295,7 @@ impl<'g> Information<'_, 'g> {
     pub fn check_simplex(&self) -> Outcome<()> {
         let is_direct = |d: &Distribution<'g>| {
             let last = d.args.last().map(|&last| if last.is_array() { last.arg(1) } else { last });
-            matches!(d.family.name, "Categorical" | "Multinomial")
+            d.family.takes(mcmc_core::family::Domain::Simplex)
                 && last.is_some_and(|last| self.is_read(last) && !last.args().iter().any(|k| k.is_random()))
         };
         match self.likelihoods.iter().find(|(_, d)| !is_direct(d)) {

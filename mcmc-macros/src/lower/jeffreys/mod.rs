@@ -10,13 +10,13 @@ mod support;
 pub use support::Support;
 
 use super::law::Distribution;
-use super::lets::{inline_lets, lets_that_depend_on, variables_in};
+use super::lets::inline_lets;
 use super::stochastic::{Left, Member};
 use super::{Lowering, Simulation, fail, plain};
 use information::Information;
 use mcmc_core::expr::Expr;
 use mcmc_core::family::dirichlet::DIRICHLET;
-use mcmc_core::ir::{Fault, Role, Statement};
+use mcmc_core::ir::{Fault, Role, Statement, variables_in};
 use proc_macro2::TokenStream;
 use std::collections::BTreeMap;
 use syn::{Error, Result};
@@ -36,6 +36,7 @@ struct Prior<'g> {
     is_simplex: bool,
     scope: Option<usize>,
     text: String,
+    written: usize,
     tokens: TokenStream,
 }
 
@@ -97,6 +98,7 @@ impl<'g, 's> Lowering<'g, 's> {
             is_simplex,
             scope: self.scope,
             text: self.text.into(),
+            written: self.written,
             tokens,
         });
         Ok(())
@@ -124,6 +126,7 @@ impl<'g, 's> Lowering<'g, 's> {
                     padding: None,
                     scope: prior.scope,
                     text: prior.text.clone(),
+                    written: prior.written,
                     role: Role::Share { variable: prior.variable },
                     density,
                     checks: Vec::new(),
@@ -145,8 +148,7 @@ impl<'g, 's> Lowering<'g, 's> {
         variable: usize,
         count: usize,
     ) -> std::result::Result<Vec<(&Statement<Expr<'g>>, Distribution<'g>)>, String> {
-        let (model, tangled, mut found) =
-            (&self.model, lets_that_depend_on(&self.model, variable), Vec::new());
+        let (model, tangled, mut found) = (&self.model, self.model.lets_that_depend_on(variable), Vec::new());
         for (number, statement) in model.statements[..count].iter().enumerate() {
             let (reads, text) = (variables_in(inline_lets(model, statement.density)), &statement.text);
             let is_missing =

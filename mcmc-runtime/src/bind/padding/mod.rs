@@ -26,15 +26,14 @@ pub fn pad(model: &mut Model<Expr>) -> Vec<usize> {
         model.statements.iter().filter(|s| is_free_simplex(s)).filter_map(|s| Some(s.role.defines()?.0));
     let padder = Padder { model, simplexes: simplexes.collect() };
     let mut statements = Vec::new();
-    for written in model.statements.chunk_by(|a, b| a.text == b.text) {
+    for written in model.as_written() {
         let has_varying_vector =
             written.iter().any(|s| matches!(s.role, Role::Unknown { .. }) && is_in_varying_vector(model, s));
         statements.extend(written.iter().map(|statement| padder.statement(statement, has_varying_vector)));
     }
     let simplexes = padder.simplexes;
     for &variable in &simplexes {
-        (model.variables[variable].bounds, model.variables[variable].is_simplex) =
-            (Interval::POSITIVE, false);
+        model.variables[variable].bounds = Interval::POSITIVE;
     }
     model.statements = statements;
     simplexes
@@ -70,15 +69,7 @@ impl<'g> Padder<'_, 'g> {
                 .fold(one, |all, each| all.and(each.counter().less(each.to)))
         };
         let holds = is_reached(&|_| true);
-        let own = original.role.defines().map(|(variable, index)| {
-            let facts = &self.model.variables[variable];
-            one.graph().leaf(
-                Op::Element(Source::Variable(variable as u32)),
-                index,
-                facts.bounds,
-                facts.is_random,
-            )
-        });
+        let own = original.role.defines().map(|(variable, index)| self.model.element(variable, index, one));
         let (turn, turns) = (outermost.counter() - outermost.from, outermost.to - outermost.from);
         let present = |value, draw| Some(Presence { holds, value, turn, turns, draw });
         let written = holds.select(statement.density, 0.0);

@@ -145,12 +145,7 @@ impl<'g> Binder<'_, 'g> {
         let mut holds = true;
         for (_, statement) in self.model.definitions(variable) {
             let Role::Unknown { index, prior, .. } = &statement.role else { continue };
-            let own = self.store.graph.leaf(
-                Op::Element(Source::Variable(variable as u32)),
-                index,
-                Interval::REAL,
-                true,
-            );
+            let own = self.model.element(variable, index, prior.low);
             let mass = self.store.graph.fold(Fold::Sum, (prior.low, prior.high.at_most(cap) + 1.0), |k| {
                 statement.density.replace(own, k).exp()
             });

@@ -1,6 +1,7 @@
 //! Runs a model: binds it, plans it, and hands its chains to the runner.
 
 mod check;
+mod identities;
 mod options;
 mod start;
 

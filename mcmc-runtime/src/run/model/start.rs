@@ -1,15 +1,16 @@
 //! Finds a state of positive density. It draws one at random, and while some rows refuse it,
 //! draws again just the unknowns that those rows read.
 
+use super::identities;
 use crate::bind::Bound;
 use crate::data::Table;
-use crate::error::{Error, Problem, Result};
+use crate::error::{Error, Result};
 use crate::plan::density::Density;
 use crate::plan::posterior::{Factor, Posterior};
 use crate::run::sweep::{Evaluator, Workspace};
 use crate::tape::{LANES, Rng};
 use crate::update::Target;
-use mcmc_core::ir::{Fault, Measure, Role};
+use mcmc_core::ir::{Measure, Role};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rustc_hash::FxHashMap;
@@ -151,7 +152,7 @@ impl<'a, 'g> Starter<'a, 'g> {
             let has_gradient = gradient.iter().all(|slope| slope.is_finite());
             let state = &target.workspace.memory.state()[..slots];
             if is_finite && (has_gradient || round > 20) {
-                return self.check_identities(state, rng).map(|()| state.to_vec());
+                return identities::check(self.posterior, state).map(|()| state.to_vec());
             }
 
             is_suspect.fill(false);
@@ -234,65 +235,6 @@ impl<'a, 'g> Starter<'a, 'g> {
                 .into_iter()
                 .for_each(|source| is_suspect[store.slots(source)].fill(true));
         }
-    }
-
-    /// Tests the equations that arguments must meet, such as probabilities that sum to 1.
-    fn check_identities(&self, state: &[f64], rng: &mut Rng) -> Result<()> {
-        let (bound, store) = (self.posterior.bound, self.posterior.store);
-        let checks = bound
-            .pieces
-            .iter()
-            .flat_map(|piece| piece.statement.checks.iter().map(move |check| (piece, check)));
-        let checks: Vec<_> = checks.filter(|(_, check)| check.fault == Fault::Identity).collect();
-        if checks.is_empty() {
-            return Ok(());
-        }
-        // Unknowns that were integrated out have no value yet; any in their supports will do.
-        let mut state = state.to_vec();
-        for piece in &bound.pieces {
-            let Role::Unknown { variable, ref prior, .. } = piece.statement.role else { continue };
-            let layout = &bound.layouts[variable];
-            if self.posterior.gone.iter().all(|unknown| unknown.region != layout.unknowns) {
-                continue;
-            }
-            let [low, high, positions] =
-                [prior.low, prior.high, piece.position].map(|expr| store.values_at(expr, &state));
-            for row in 0..piece.runs.len() {
-                let low = low.at(row).max(high.at(row).min(0.0) - 1.0);
-                state[store.slots(layout.unknowns).start + positions.position(row)] = match prior.measure {
-                    Measure::Counting => low,
-
-                    Measure::Simplex => {
-                        let depth = layout.shape.rank() - 1;
-                        let simplex = layout.shape.parent(depth, positions.position(row));
-                        1.0 / layout.shape.children(depth, simplex).len() as f64
-                    }
-                    _ => low + (high.at(row) - low).min(2.0) * rng.random_range(0.1..0.9),
-                };
-            }
-        }
-        let roots: Vec<_> = checks.iter().flat_map(|(_, check)| [check.holds, check.subject.1]).collect();
-        let regions: Vec<_> = store.reads(&roots).into_iter().map(|(region, _)| region).collect();
-        let mut workspace = Workspace::new(&state, state.len(), LANES, 0, Rng::from_rng(rng));
-        workspace.run(&crate::tape::Request { regions: &regions, ..Default::default() }.compile(store));
-        for (piece, check) in checks {
-            let at = |expr| store.values_at(expr, workspace.memory.state());
-            if let Some(row) = at(check.holds).find(|holds| holds == 0.0) {
-                let message = format!(
-                    "{} = {} {}{}",
-                    check.subject.0,
-                    at(check.subject.1).at(row),
-                    check.complaint,
-                    bound.place(piece, row)
-                );
-                return Err(Error::Data {
-                    problem: Problem::Domain,
-                    message,
-                    statement: piece.statement.text.clone(),
-                });
-            }
-        }
-        Ok(())
     }
 }
 
