@@ -11,7 +11,7 @@
 //! ```
 
 use crate::error::{Result, refuse};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use crate::update::accepts;
 use rand::SeedableRng;
 

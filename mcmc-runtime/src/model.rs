@@ -1,15 +1,14 @@
 //! What `model!` implements.
 
 use crate::analysis::{Gradient, Predictor};
-use crate::call::Function;
+use crate::bind::{Definition, Erased};
 use crate::data::Table;
 use crate::error::Error;
-use crate::fit::Recording;
+use crate::fit::{Fitted, Header, Recording, Results};
 use crate::run::Sampler;
 use crate::simulate::{Refusal, Source};
 use mcmc_core::conjugacy::Kernel;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 /// A Bayesian model with its data. The `model!` macro implements this.
 pub trait Model: Sized + Send + Sync + 'static {
@@ -130,24 +129,24 @@ pub trait Model: Sized + Send + Sync + 'static {
     fn predictions(recording: &Recording) -> Self::Predictions;
 }
 
-/// A model without its data.
-#[derive(Clone, Copy)]
-pub struct Definition {
-    /// Its statements, as they were written.
-    pub text: &'static str,
-    /// The encoded [`mcmc_core::ir::Model`].
-    pub graph: &'static [u8],
-    /// What calls the user's own functions.
-    pub functions: &'static [Function],
-}
+impl<M: Model> Fitted for M {
+    type Variables = M::Draws;
 
-/// A model and its data, without their type.
-#[derive(Clone)]
-pub struct Erased {
-    pub definition: Definition,
-    pub tables: Arc<[Table]>,
-    /// How far above its least value an unknown size may go.
-    pub room: usize,
+    const MODEL: Option<Definition> = Some(M::DEFINITION);
+
+    fn variables(recording: &Recording) -> M::Draws {
+        M::draws(recording)
+    }
+
+    fn is_fitted_in(header: &Header) -> bool {
+        // The tables also hold the constants that the model reads.
+        header.is_of(M::DEFINITION.text)
+            && M::from_tables(&header.data).is_ok_and(|model| tables(&model) == *header.data)
+    }
+
+    fn replicates(results: &Results, draws: usize) -> Result<Recording, Error> {
+        Predictor::new(&rebuilt::<M>(&results.header.data), Some(results)).draws(draws).recording()
+    }
 }
 
 impl Erased {

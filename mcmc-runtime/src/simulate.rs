@@ -2,7 +2,7 @@
 
 use crate::data::{Grow, Table};
 use crate::error::Error;
-use crate::tape::{Rng, noise};
+use crate::numeric::{Rng, noise};
 use mcmc_core::expr::Noise;
 use rand::SeedableRng;
 use std::cell::RefCell;
@@ -70,7 +70,7 @@ pub fn stored(draw: f64, has_place: bool, statement: &'static str) -> Result<(),
 
 /// Defines an element of a variable, unless its index is absurd.
 pub fn define(array: &mut impl Grow, index: &[f64], value: f64) -> bool {
-    let is_valid = index.iter().all(|position| (0.0..crate::bind::MOST_ROWS as f64).contains(position));
+    let is_valid = index.iter().all(|position| (0.0..crate::data::MOST_ROWS as f64).contains(position));
     is_valid.then(|| array.set(index, value)).is_some()
 }
 
@@ -80,7 +80,7 @@ pub trait Assign {
     fn assign(&mut self, index: &[f64], value: f64) -> bool;
 }
 
-impl<T: crate::call::Number> Assign for T {
+impl<T: crate::data::Number> Assign for T {
     fn assign(&mut self, _: &[f64], value: f64) -> bool {
         T::exactly(value).map(|value| *self = value).is_some()
     }

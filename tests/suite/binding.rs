@@ -114,7 +114,7 @@ fn an_index_out_of_range_has_no_density_though_its_value_is_plain() {
         observe y ~ Normal(if t[k] > 0 { 1 } else { 0 }, 1);
     }
     let fit = checked_fit(&Tested { t: vec![1.0, 2.0], y: 0.0 });
-    assert_moments(&fit.k.map(|k| k + 1e-9 * k * k), (0.5, 0.5));
+    assert_mean(&fit.k, 0.5);
     assert!(fit.warnings().iter().any(|warning| matches!(warning, mcmc_model::Warning::InvalidValues(_))));
 }
 

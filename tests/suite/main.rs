@@ -20,6 +20,7 @@ mod judging;
 mod jumps;
 mod labels;
 mod language;
+mod layers;
 mod multivariate;
 mod own_code;
 mod pairs;

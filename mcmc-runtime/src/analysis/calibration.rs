@@ -4,14 +4,16 @@
 //! values uniformly among its draws. The joint log density is ranked too, since that shows a sampler
 //! which ignores the data (Modrák et al. 2023).
 
+use crate::bind::Erased;
 use crate::data::Table;
 use crate::error::{Error, Result, refuse};
 use crate::fit::aligned;
-use crate::model::{Erased, Model, rebuilt};
+use crate::model::{Model, rebuilt};
+use crate::numeric::Rng;
 use crate::parallel;
-use crate::run::{Sampler, Settings, seed_or_random};
+use crate::run::Sampler;
+use crate::settings::{Settings, seed_or_random};
 use crate::simulate::Source;
-use crate::tape::Rng;
 use rand::{Rng as _, RngExt, SeedableRng};
 use std::collections::HashMap;
 use std::fmt;

@@ -2,13 +2,14 @@
 //! leaving data out or by WAIC (Vehtari, Gelman and Gabry 2017).
 
 use super::pointwise::{Pointwise, UNGROUPED};
-use super::psis::{Tail, exponentiated, most_shape};
+use crate::bind::Definition;
 use crate::error::{Result, refuse};
 use crate::fit::diagnostics::{effective_size, halves, mean, variance};
+use crate::fit::psis::{Tail, exponentiated, most_shape};
 use crate::fit::{Draws, Fit, Results, aligned, list};
-use crate::model::{Definition, Model};
+use crate::model::Model;
 use crate::parallel;
-use crate::run::Settings;
+use crate::settings::Settings;
 use mcmc_core::expr::Graph;
 use std::fmt;
 

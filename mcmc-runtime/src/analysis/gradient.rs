@@ -1,11 +1,12 @@
 //! The log density and its gradient, in the unknowns' own units.
 
-use crate::bind::Bound;
+use crate::bind::{Bound, Erased};
 use crate::data::Table;
 use crate::error::{Result, refuse};
-use crate::model::{Erased, Model};
+use crate::model::Model;
+use crate::numeric::Rng;
 use crate::store::Batch;
-use crate::tape::{Memory, Program, Request, Rng};
+use crate::tape::{Memory, Program, Request};
 use mcmc_core::expr::{Graph, Interval};
 use mcmc_core::ir::{Measure, Role};
 use rand::SeedableRng;

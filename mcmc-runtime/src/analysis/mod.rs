@@ -8,7 +8,6 @@ pub mod integration;
 mod points;
 mod pointwise;
 mod predict;
-mod psis;
 mod reuse;
 
 pub use calibration::Calibration;

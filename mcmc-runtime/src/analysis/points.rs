@@ -2,11 +2,12 @@
 //!
 //! Those that were not recorded are found by repeating the run, which gives the same draws of the rest.
 
+use crate::bind::{Definition, Erased};
 use crate::data::Table;
 use crate::error::{Result, refuse};
 use crate::fit::{Draws, Fit, Recording, Results};
-use crate::model::{Definition, Erased, Model, rebuilt};
-use crate::run::Settings;
+use crate::model::{Model, rebuilt};
+use crate::settings::Settings;
 
 impl Results {
     pub fn model(&self, definition: Definition) -> Erased {

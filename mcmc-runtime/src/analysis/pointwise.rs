@@ -1,11 +1,12 @@
 //! The log likelihood of each observation at each draw, with all its constants.
 
-use crate::bind::{Bound, Observations};
+use crate::bind::{Bound, Definition, Observations};
 use crate::error::{Error, Result, refuse};
 use crate::fit::{Draws, Fit, Layout, Recording, Results};
-use crate::model::{Definition, Model};
+use crate::model::Model;
+use crate::numeric::{BATCH, LANES, Rng};
 use crate::store::Term;
-use crate::tape::{BATCH, LANES, Memory, Request, Rng};
+use crate::tape::{Memory, Request};
 use mcmc_core::expr::{Graph, Interval};
 use mcmc_core::ir::Role;
 use rand::SeedableRng;

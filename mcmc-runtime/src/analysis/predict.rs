@@ -1,15 +1,15 @@
 //! Runs a model forwards many times: from its prior, or from each draw of a fit.
 
 use super::reuse;
-use crate::bind::Bound;
+use crate::bind::{Bound, Erased};
 use crate::data::{Table, is_missing};
 use crate::error::{Error, Problem, Result, refuse};
 use crate::fit::{Fit, Layout, Recording, Results, Variable};
-use crate::model::{Erased, Handle, Model, rebuilt};
+use crate::model::{Handle, Model, rebuilt};
+use crate::numeric::Rng;
 use crate::parallel;
-use crate::run::seed_or_random;
+use crate::settings::seed_or_random;
 use crate::simulate::Source;
-use crate::tape::Rng;
 use mcmc_core::expr::Graph;
 use rand::{Rng as _, SeedableRng};
 use std::sync::Arc;

@@ -7,6 +7,7 @@
 mod array;
 mod call;
 mod checks;
+mod erased;
 mod expression;
 mod fold;
 mod frame;
@@ -14,21 +15,18 @@ mod layout;
 mod observations;
 mod padding;
 
+pub use erased::{Definition, Erased};
 pub use layout::Layout;
 pub use observations::Observations;
 pub use padding::FIRST_ROOM;
 
-use crate::data::{Table, element_name};
+use crate::data::{MOST_ROWS, Table, element_name};
 use crate::error::{Error, Problem, Result};
-use crate::model::Erased;
 use crate::store::{Batch, Region, Store};
 use frame::Frame;
 use mcmc_core::expr::{Expr, Graph};
 use mcmc_core::ir::{Model, Role, Statement};
 use std::cell::{Cell, OnceCell, RefCell};
-
-/// The most times that one statement may run, and the most elements that one array may have.
-pub const MOST_ROWS: usize = 100_000_000;
 
 /// A model with its data.
 pub struct Bound<'g> {

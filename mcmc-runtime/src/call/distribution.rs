@@ -1,9 +1,9 @@
 //! Distributions that users define.
 
-use super::argument::{FromRow, borrowed};
-use super::{Number, Value};
-use crate::data::Array;
-use crate::tape::Rng;
+use super::Value;
+use super::argument::borrowed;
+use crate::data::{Array, FromRow, Number};
+use crate::numeric::Rng;
 use mcmc_core::special::ln_1m_exp;
 use rand::SeedableRng;
 

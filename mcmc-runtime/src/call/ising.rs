@@ -6,7 +6,7 @@
 //! then gets a random spin (Edwards and Sokal 1988). A negative coupling is a positive one with every other spin flipped.
 
 use super::ArrayDistribution;
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use rand::{RngExt, SeedableRng};
 
 /// The Ising model on a rectangle with free edges, at this coupling.

@@ -1,7 +1,7 @@
 //! Decompositions of a symmetric positive definite matrix, stored by rows. They work on numbers,
 //! and on expressions, which unrolls a small one into the algebra.
 
-use crate::tape::vectors;
+use crate::numeric::vectors;
 use mcmc_core::expr::{Decomposition, Expr};
 use nalgebra::DMatrix;
 use std::ops::{Mul, Neg, Sub};

@@ -8,13 +8,13 @@ pub mod linear;
 mod native;
 mod site;
 
-pub use argument::{ArrayArgument, Number, field};
+pub use argument::ArrayArgument;
 pub use distribution::{ArrayDistribution, Cumulative, Distribution, scalar, whole};
 pub use ising::Ising;
 pub use native::native;
 pub use site::{Argument, Memo, Site};
 
-use crate::data::{Array, Table};
+use crate::data::{Array, Number, Table};
 use std::any::Any;
 use std::sync::OnceLock;
 

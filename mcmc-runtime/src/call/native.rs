@@ -38,7 +38,7 @@ fn decomposed(into: Decomposition, matrix: &Value) -> Value {
 /// The number of nodes, and the edges. One that is not a pair of nodes is read as a loop.
 fn graph(args: &[&Value]) -> Option<(usize, Vec<[usize; 2]>)> {
     let nodes =
-        usize::exactly(args[0].at(&[])).filter(|nodes| (1..=crate::bind::MOST_ROWS).contains(nodes))?;
+        usize::exactly(args[0].at(&[])).filter(|nodes| (1..=crate::data::MOST_ROWS).contains(nodes))?;
     let edge = |k: usize| {
         let ends =
             [0.0, 1.0].map(|side| usize::exactly(args[1].at(&[k as f64, side])).filter(|&end| end < nodes));

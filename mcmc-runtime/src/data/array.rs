@@ -157,9 +157,9 @@ impl<E, T: Nested<E>> Nested<E> for Vec<T> {
 }
 
 macro_rules! leaves {
-    ($($from:ty => $to:ty = $convert:expr;)*) => {$(
-        impl Nested<$from> for $to {
-            fn build(_: &Shape, _: usize, row: usize, element: &dyn Fn(usize) -> $from) -> Self {
+    ($($to:ty = $convert:expr;)*) => {$(
+        impl Nested<f64> for $to {
+            fn build(_: &Shape, _: usize, row: usize, element: &dyn Fn(usize) -> f64) -> Self {
                 $convert(element(row))
             }
         }
@@ -167,10 +167,9 @@ macro_rules! leaves {
 }
 
 leaves! {
-    f64 => f64 = std::convert::identity;
-    f64 => i64 = AsPrimitive::as_;
-    f64 => bool = |value| value != 0.0;
-    crate::Draws => crate::Draws = std::convert::identity;
+    f64 = std::convert::identity;
+    i64 = AsPrimitive::as_;
+    bool = |value| value != 0.0;
 }
 
 /// A copy of an array with `f64` elements.

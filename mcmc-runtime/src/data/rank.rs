@@ -24,4 +24,4 @@ ranks! {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: crate::call::Number> Rank0 for T {}
+impl<T: crate::data::Number> Rank0 for T {}

@@ -3,8 +3,8 @@
 //! Each function takes the chains one after another in a slice. It returns nothing where the
 //! diagnostic is undefined: for draws that are all equal, not finite, or too few.
 
-use crate::tape::LANES;
-use crate::tape::vectors::dot;
+use crate::numeric::LANES;
+use crate::numeric::vectors::dot;
 use mcmc_core::special::normal_quantile_of_ln;
 use realfft::RealFftPlanner;
 

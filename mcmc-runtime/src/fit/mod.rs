@@ -2,7 +2,9 @@
 
 pub mod diagnostics;
 mod draws;
+pub mod estimate;
 mod layout;
+pub mod psis;
 mod recording;
 mod results;
 mod summary;
@@ -21,7 +23,7 @@ pub use tempering::Tempering;
 pub use warning::MOST_R_HAT;
 pub use warning::{Warning, list};
 
-use crate::model::{Definition, Model};
+use crate::bind::Definition;
 use crate::plan::report::Plan;
 use std::fmt;
 
@@ -44,28 +46,6 @@ pub trait Fitted {
     #[doc(hidden)]
     fn replicates(_results: &Results, _draws: usize) -> crate::error::Result<Recording> {
         crate::error::refuse("a log density has no data to predict")
-    }
-}
-
-impl<M: Model> Fitted for M {
-    type Variables = M::Draws;
-
-    const MODEL: Option<Definition> = Some(M::DEFINITION);
-
-    fn variables(recording: &Recording) -> M::Draws {
-        M::draws(recording)
-    }
-
-    fn is_fitted_in(header: &Header) -> bool {
-        // The tables also hold the constants that the model reads.
-        header.is_of(M::DEFINITION.text)
-            && M::from_tables(&header.data).is_ok_and(|model| crate::model::tables(&model) == *header.data)
-    }
-
-    fn replicates(results: &Results, draws: usize) -> crate::error::Result<Recording> {
-        crate::Predictor::new(&crate::model::rebuilt::<M>(&results.header.data), Some(results))
-            .draws(draws)
-            .recording()
     }
 }
 

@@ -148,3 +148,9 @@ impl Recording {
         self.latent(number).expect("it has a place even if it is omitted")
     }
 }
+
+impl Nested<Draws> for Draws {
+    fn build(_: &crate::data::Shape, _: usize, row: usize, element: &dyn Fn(usize) -> Draws) -> Self {
+        element(row)
+    }
+}

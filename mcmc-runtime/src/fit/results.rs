@@ -4,7 +4,7 @@ use super::{Layout, Recording, Summary, Tempering};
 use crate::data::Table;
 use crate::data::axes::Names;
 use crate::plan::report::{Plan, Step};
-use crate::run::Settings;
+use crate::settings::Settings;
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 

@@ -1,8 +1,8 @@
 //! What a tempered run found: its round trips, and the marginal likelihood.
 
 use super::diagnostics::{mean, variance};
+use super::estimate::Estimate;
 use super::{Fit, Fitted, Results};
-use crate::analysis::integration::Estimate;
 use crate::error::{Result, refuse};
 use serde::{Deserialize, Serialize};
 

@@ -4,7 +4,7 @@ use super::posterior::Unknown;
 use super::power::Heat;
 use crate::data::Table;
 use crate::error::Error;
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use crate::update::{Choice, Rule};
 use std::any::Any;
 use std::collections::BTreeMap;

@@ -2,8 +2,9 @@
 
 use super::coordinates::Coordinates;
 use super::posterior::{Factor, Holder, OUTSIDE, Posterior, Unknown};
+use crate::numeric::LANES;
 use crate::store::{Batch, Region, Term, monomials};
-use crate::tape::{LANES, Program, Request};
+use crate::tape::{Program, Request};
 use mcmc_core::conjugacy::Space;
 use mcmc_core::expr::{Interval, Op};
 use mcmc_core::ir::Fault;

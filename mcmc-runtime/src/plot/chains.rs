@@ -5,7 +5,7 @@ use super::canvas::{Axis, BLUE, COLOURS, Canvas, Point, RED, padded, range, shor
 use super::shape::{self, bulk, finite, heights};
 use crate::fit::diagnostics::mean;
 use crate::fit::{Column, Draws};
-use crate::tape::vectors::dot;
+use crate::numeric::vectors::dot;
 use mcmc_core::ir::Kind;
 
 const SIZE: Point = (290.0, 170.0);

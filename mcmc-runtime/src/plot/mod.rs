@@ -8,10 +8,11 @@ mod graph;
 mod page;
 mod shape;
 
+use crate::atomic::write_atomically;
+use crate::bind::Definition;
 use crate::error::{Result, refuse};
-use crate::files::write_atomically;
 use crate::fit::{Column, Draws, Fit, Fitted, Recording, Results};
-use crate::model::{Definition, Model};
+use crate::model::Model;
 use mcmc_core::expr::Graph;
 use std::fmt;
 use std::io::Write;

@@ -2,8 +2,8 @@
 
 use super::canvas::escaped;
 use super::{Plots, Svg, chains, forest};
+use crate::atomic::write_atomically;
 use crate::error::Result;
-use crate::files::write_atomically;
 use crate::fit::{Column, Statistics};
 use std::io::Write;
 use std::path::Path;

@@ -3,7 +3,7 @@
 use super::progress::Pace;
 use crate::error::Result;
 use crate::fit::Report;
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use crate::update::{Archive, Transition};
 
 /// A Markov chain that has warmed up. Its draws are completed and stored in batches.

@@ -1,16 +1,15 @@
-//! Running chains: the settings, the loop that draws and keeps checkpoints, and the sweeps that a
+//! Running chains: the loop that draws and keeps checkpoints, and the sweeps that a
 //! model or a closure gives it.
 
 mod chain;
 mod closure;
+mod ends;
 mod model;
 mod progress;
 mod runner;
 mod sampler;
-mod settings;
 mod sweep;
 
 pub use closure::{Closure, Coordinates, Jump, LogDensity, ModelChoice, ModelDraws, Models};
 pub use model::Unknowns;
 pub use sampler::{Sampled, Sampler};
-pub use settings::{Settings, seed_or_random};

@@ -1,13 +1,13 @@
 //! Runs chains of any kind to their last draw, in memory, into a file or both.
 
-use super::Settings;
 use super::chain::{Beginning, Chain};
 use super::progress::{Meter, WARMUP};
 use crate::error::{Error, Result, refuse};
-use crate::files::{Journal, Pen, Saved};
 use crate::fit::{Header, Record, Recording, Results};
+use crate::numeric::{BATCH, Rng};
 use crate::parallel;
-use crate::tape::{BATCH, Rng};
+use crate::saved::{Journal, Pen, Saved};
+use crate::settings::Settings;
 use crate::update::{Archive, Persist, Transition};
 use rand::SeedableRng;
 use std::sync::Arc;

@@ -1,11 +1,11 @@
 //! The settings of a run, as users give them.
 
 use super::runner::Mode;
-use super::settings::{MOST_CHAINS, Settings};
 use crate::error::{Result, refuse};
-use crate::files::Saved;
 use crate::fit::{Draws, Fit, Fitted, Results};
 use crate::plan::power::Heat;
+use crate::saved::Saved;
+use crate::settings::{MOST_CHAINS, Settings};
 use std::path::Path;
 
 const LEAST_EFFECTIVE: f64 = 400.0;

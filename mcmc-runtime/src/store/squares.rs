@@ -6,7 +6,7 @@
 
 use super::monomial::{Monomial, monomials};
 use super::{Store, Term};
-use crate::tape::vectors::{add_scaled, dot};
+use crate::numeric::vectors::{add_scaled, dot};
 use mcmc_core::expr::{Binary, Expr};
 
 impl<'g> Store<'g> {

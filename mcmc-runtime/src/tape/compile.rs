@@ -3,7 +3,8 @@
 use super::dense::Routine;
 use super::schedule::{Group, schedule};
 use super::split::Split;
-use super::{BATCH, LANES, Program, Stage, Step, stage};
+use super::{Program, Stage, Step, stage};
+use crate::numeric::{BATCH, LANES};
 use crate::store::{Batch, Dense, Region, Store, Write};
 use mcmc_core::expr::{Expr, Op};
 

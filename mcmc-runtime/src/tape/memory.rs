@@ -1,6 +1,6 @@
 //! The state that programs run on.
 
-use super::{BATCH, LANES, Lanes};
+use crate::numeric::{BATCH, LANES, Lanes};
 use fearless_simd::Level;
 
 /// One state, or a batch of them stored slot by slot.

@@ -9,36 +9,21 @@ mod compile;
 mod dense;
 mod execute;
 mod logs;
-mod math;
 mod memory;
-pub mod noise;
-mod pack;
 mod registers;
 mod scalar;
 mod schedule;
 mod split;
 mod stage;
-pub mod vectors;
 mod work;
 
 pub use compile::Request;
 pub use memory::Memory;
 
+use crate::numeric::{LANES, Lanes, math};
 use mcmc_core::expr::{Binary, Noise};
 use mcmc_core::special::Incomplete;
 use std::ops::Range;
-
-/// The random number generator of a chain. Its methods are those of [`rand::RngExt`].
-pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
-
-/// The lanes of one vector.
-pub const LANES: usize = 8;
-/// The most states, or rows, that an instruction works on at once.
-pub const BATCH: usize = 64;
-
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Lanes([f64; LANES]);
 
 #[derive(Default)]
 pub struct Program {

@@ -2,8 +2,9 @@
 //! step to repay filling vectors.
 
 use super::execute::STRIDE;
-use super::math::Function;
-use super::{Factor, LANES, Lanes, Operation, Place, Register, Stage};
+use super::{Factor, Operation, Place, Register, Stage};
+use crate::numeric::math::Function;
+use crate::numeric::{LANES, Lanes};
 use mcmc_core::expr::select;
 use mcmc_core::special::log_sum_exp;
 

@@ -3,7 +3,8 @@
 //! The parts depend on the work alone. Each starts from zero and they are added in order, so the
 //! result is the same, to the last bit, on any number of threads.
 
-use super::{BATCH, LANES, Memory, Program, Rng, Step};
+use super::{Memory, Program, Step};
+use crate::numeric::{BATCH, LANES, Rng};
 use crate::parallel;
 use crate::store::{Batch, Region, Store};
 use mcmc_core::expr::Op;

@@ -1,12 +1,11 @@
 //! Turns one batch of expressions into a tape.
 
 use super::logs::{self, Log};
-use super::math::Function;
 use super::registers::allocate;
 use super::work::{place_work, work};
-use super::{
-    BATCH, Factor, Instruction, LANES, Lanes, Operation, Output, Place, Product, Register, Run, Stage,
-};
+use super::{Factor, Instruction, Operation, Output, Place, Product, Register, Run, Stage};
+use crate::numeric::math::Function;
+use crate::numeric::{BATCH, LANES, Lanes};
 use crate::store::{Batch, Region, Store, Values};
 use mcmc_core::expr::{Binary, Expr, Noise, Op, Unary, reachable_through};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -1,7 +1,7 @@
 //! What instructions cost. The planner compares programs by this, and never by the clock.
 
-use super::math::Function;
 use super::{Operation, Place};
+use crate::numeric::math::Function;
 use mcmc_core::expr::{Binary, Unary};
 
 /// Roughly the nanoseconds that an operation takes on one vector.

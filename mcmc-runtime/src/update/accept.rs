@@ -1,7 +1,7 @@
 //! The Metropolis-Hastings test, which every kernel shares.
 
 use super::{Archive, Persist, Target};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use rand::RngExt;
 
 /// Whether to accept. A NaN ratio is a rejection.

@@ -2,7 +2,7 @@
 //!
 //! One method of each type both saves and restores it, so the two cannot disagree.
 
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use nalgebra::DMatrix;
 use rand::SeedableRng;
 

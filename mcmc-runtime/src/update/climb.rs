@@ -2,7 +2,7 @@
 
 use super::Target;
 use super::metric::eigen;
-use crate::tape::vectors::{add_scaled, dot};
+use crate::numeric::vectors::{add_scaled, dot};
 use nalgebra::{DMatrix, DVector};
 
 const MOST_STEPS: usize = 200;

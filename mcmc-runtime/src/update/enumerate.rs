@@ -1,7 +1,7 @@
 //! Gibbs sampling of a discrete unknown: each value is tried, and one is drawn in proportion.
 
 use super::{Progress, SiteKernel, Sites};
-use crate::tape::{LANES, Rng, vectors};
+use crate::numeric::{LANES, Rng, vectors};
 use mcmc_core::expr::Unary;
 use rand::RngExt;
 use rand::distr::Open01;

@@ -10,7 +10,7 @@ use super::adaptation::Tuner;
 use super::choice::Recipe;
 use super::random_walk::walk;
 use super::{Archive, Progress, Shape, Target, acceptance, accepts};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 
 /// The exchange algorithm. The planner gives it to what an unknown normalising constant depends on.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

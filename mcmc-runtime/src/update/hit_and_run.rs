@@ -7,8 +7,8 @@ use super::adaptation::Tuner;
 use super::choice::Recipe;
 use super::slice::SliceKernel;
 use super::{Archive, Kernel, Persist, SiteKernel, Sites, Slice, Target, Transition, fill_normal};
-use crate::tape::Rng;
-use crate::tape::vectors::dot;
+use crate::numeric::Rng;
+use crate::numeric::vectors::dot;
 use std::ops::Range;
 
 /// The first width of a slice, in the metric's units.

@@ -8,7 +8,7 @@
 //! end just refuses the move.
 
 use super::accepts;
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use rand::RngExt;
 
 pub const LEAST_ATTEMPTS: f64 = 12.0;

@@ -7,8 +7,8 @@ use super::adaptation::Tuner;
 use super::choice::{Recipe, check_scale, check_target};
 use super::climb::approach;
 use super::{Archive, Kernel, Progress, Seat, Target, Transition, fill_normal};
-use crate::tape::Rng;
-use crate::tape::vectors::{add_scaled, dot};
+use crate::numeric::Rng;
+use crate::numeric::vectors::{add_scaled, dot};
 
 /// The Metropolis-adjusted Langevin algorithm: a normal step that drifts up the gradient.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,8 +5,8 @@
 //! gradients, which is exact for a normal from any few points (Seyboldt, Carlson and Carpenter 2026).
 
 use super::{Archive, Persist};
-use crate::tape::LANES;
-use crate::tape::vectors::{add_scaled_inline, dot, dot_with};
+use crate::numeric::LANES;
+use crate::numeric::vectors::{add_scaled_inline, dot, dot_with};
 use fearless_simd::{Level, dispatch};
 use nalgebra::{DMatrix, SymmetricEigen};
 

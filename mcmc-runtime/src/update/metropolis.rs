@@ -2,7 +2,7 @@
 //! chance min(1, π(y) q(x | y) / π(x) q(y | x)).
 
 use super::{Context, Update};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use std::sync::Arc;
 
 type Propose = dyn Fn(&mut [f64], &mut Rng) + Send + Sync;

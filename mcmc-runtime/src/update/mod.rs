@@ -33,7 +33,7 @@ pub use own::{Context, Update};
 pub use random_walk::{FEW_TO_WALK, Shape};
 pub use rule::Rule;
 
-use crate::tape::{BATCH, Rng};
+use crate::numeric::{BATCH, Rng};
 use rand::RngExt;
 use std::ops::Range;
 

@@ -7,7 +7,7 @@ use super::adaptation::Tuner;
 use super::choice::{Recipe, check_target, require};
 use super::random_walk::walk;
 use super::{Archive, Kernel, Seat, Shape, Target, Transition, accepts};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use mcmc_core::special::log_sum_exp;
 
 /// Multiple-try Metropolis: it picks among several normal steps, so each can be longer.

@@ -2,7 +2,7 @@
 
 use super::choice::Recipe;
 use super::{Archive, Choice, Kernel, Persist, Progress, Seat, Target, Transition};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use std::sync::Arc;
 
 const WARMUP: usize = 1000;

@@ -6,7 +6,7 @@ use super::{
     Archive, Kernel, Method, Progress, Seat, SiteKernel, Sites, Target, Transition, acceptance, accepts,
     fill_normal,
 };
-use crate::tape::{Rng, vectors};
+use crate::numeric::{Rng, vectors};
 use rand::RngExt;
 use std::ops::Range;
 

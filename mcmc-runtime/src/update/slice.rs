@@ -5,7 +5,7 @@
 
 use super::choice::{Recipe, is_size, require};
 use super::{Archive, Progress, SiteKernel, Sites};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use rand::RngExt;
 use rand_distr::Exp1;
 use std::ops::Range;

@@ -4,7 +4,7 @@
 //! integrated out, the weight of a value is the product, over the tables, of (n + α)/Σ (n + α):
 //! n counts the other labels that pick the same probability, and the sum is over its simplex.
 
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use rand::RngExt;
 use rustc_hash::FxHashMap;
 

@@ -3,9 +3,8 @@
 //! One that can be large gets room for nearly all of its prior, or for as much as is affordable. If a
 //! draw then reaches the end of its room, the run starts again with more.
 
-use crate::bind::{Binder, Bound, refusal};
+use crate::bind::{Binder, Bound, Erased, refusal};
 use crate::error::{Error, Problem, Result, refuse};
-use crate::model::Erased;
 use crate::store::{Batch, Region};
 use mcmc_core::expr::{Expr, Fold, Graph, Interval, Op, Source, reachable, reachable_through};
 use mcmc_core::ir::{Control, Kind, Model, Role};

@@ -1,10 +1,10 @@
 //! One chain's update of some coordinates of a log density.
 
 use super::density::{LogDensity, constrained, is_between, unconstrained};
+use crate::numeric::Rng;
 use crate::plan::power::REFERENCE_SCALE;
 use crate::plan::{Mover, UNKNOWN_WORK};
 use crate::run::sweep::Workspace;
-use crate::tape::Rng;
 use crate::update::{Archive, Kernel, Progress, SiteKernel, Sites, Target, Transition};
 use mcmc_core::expr::Binary;
 use rand::RngExt;

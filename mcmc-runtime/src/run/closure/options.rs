@@ -2,9 +2,9 @@
 
 use super::LogDensity;
 use crate::data::Table;
+use crate::numeric::Rng;
 use crate::plan::Mover;
 use crate::run::Sampler;
-use crate::tape::Rng;
 use crate::update::Choice;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo};
 use std::sync::Arc;

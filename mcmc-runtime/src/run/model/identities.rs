@@ -5,9 +5,10 @@
 
 use crate::bind::{Bound, Piece};
 use crate::error::{Error, Problem, Result};
+use crate::numeric::{LANES, Rng};
 use crate::plan::posterior::{Posterior, Unknown};
 use crate::run::sweep::Workspace;
-use crate::tape::{LANES, Request, Rng};
+use crate::tape::Request;
 use mcmc_core::expr::Expr;
 use mcmc_core::ir::{Check, Fault, Measure, Role};
 use rand::{RngExt, SeedableRng};

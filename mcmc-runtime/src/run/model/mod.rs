@@ -7,15 +7,14 @@ mod start;
 
 pub use options::Unknowns;
 
-use super::Settings;
 use super::runner::{Mode, Runner};
 use super::sweep::Job;
-use crate::bind::Bound;
+use crate::bind::{Bound, Erased};
 use crate::error::{Error, Problem, Result, refuse};
 use crate::fit::{Header, Layout, Results};
-use crate::model::Erased;
 use crate::plan::Reduced;
 use crate::plan::posterior::Posterior;
+use crate::settings::Settings;
 use crate::store::Region;
 use start::{Starter, given_values};
 

@@ -2,15 +2,17 @@
 
 use super::check::Generated;
 use crate::annealing::{Annealed, Schedule};
+use crate::bind::Erased;
 use crate::data::{Array, Table};
 use crate::error::Result;
 use crate::fit::Results;
-use crate::model::{Erased, Handle, Model, rebuilt};
+use crate::model::{Handle, Model, rebuilt};
+use crate::numeric::Rng;
 use crate::plan::Conditional;
 use crate::plan::power::Heat;
 use crate::run::runner::Mode;
-use crate::run::{Sampled, Sampler, Settings};
-use crate::tape::Rng;
+use crate::run::{Sampled, Sampler};
+use crate::settings::Settings;
 use crate::update::{Choice, Gibbs, Rule};
 use std::any::Any;
 use std::sync::Arc;

@@ -4,13 +4,15 @@ use super::ladder::Ladder;
 use super::trial::Candidate;
 use crate::error::{Error, Result, refuse};
 use crate::fit::Report;
+use crate::numeric::Rng;
 use crate::plan::Sweep;
 use crate::plan::power::Heat;
+use crate::run::LogDensity;
 use crate::run::chain::{Beginning, Chain};
 use crate::run::progress::Pace;
 use crate::run::runner::Runner;
-use crate::run::{LogDensity, Settings};
-use crate::tape::{Memory, Rng};
+use crate::settings::Settings;
+use crate::tape::Memory;
 use crate::update::{Archive, Persist, Transition};
 use rand::{Rng as _, SeedableRng};
 

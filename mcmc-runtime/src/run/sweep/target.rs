@@ -1,8 +1,9 @@
 //! A chain's memory, and compiled densities as targets for kernels.
 
+use crate::numeric::{BATCH, Rng};
 use crate::plan::Contrasts;
 use crate::plan::density::Density;
-use crate::tape::{BATCH, Memory, Program, Rng};
+use crate::tape::{Memory, Program};
 use crate::update::exchange::Unnormalised;
 use crate::update::jump::Configuration;
 use crate::update::{Archive, Persist, Sites, Target};

@@ -7,11 +7,11 @@ use super::cursor::climb;
 use super::target::Workspace;
 use super::updates::Update;
 use crate::fit::diagnostics::effective_size;
+use crate::numeric::{BATCH, LANES, Rng};
 use crate::plan::Sweep;
 use crate::plan::report::Step;
 use crate::run::LogDensity;
 use crate::run::progress::Pace;
-use crate::tape::{BATCH, LANES, Rng};
 use crate::update::{Archive, Persist, Progress, Transition};
 use rand::{RngExt, SeedableRng};
 

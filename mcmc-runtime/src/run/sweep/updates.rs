@@ -2,11 +2,12 @@
 
 use super::cursor::Cursor;
 use super::target::Workspace;
+use crate::numeric::Rng;
 use crate::plan::density::Density;
 use crate::plan::{Contrasts, Move, Supplied, Sweep, UNKNOWN_WORK};
 use crate::run::LogDensity;
 use crate::run::closure::Block;
-use crate::tape::{Program, Rng};
+use crate::tape::Program;
 use crate::update::enumerate::Enumerate;
 use crate::update::exchange::ExchangeKernel;
 use crate::update::jump::{Jumps, LEAST_ATTEMPTS};

@@ -1,9 +1,10 @@
 //! How a block of lanes reads and writes the state.
 
 use super::{Block, offset};
-use crate::tape::math::{self, Function};
-use crate::tape::pack::{Operand, Pack};
-use crate::tape::{BATCH, LANES, Lanes, Output, Place, Product, Register, Run};
+use crate::numeric::math::{self, Function};
+use crate::numeric::pack::{Operand, Pack};
+use crate::numeric::{BATCH, LANES, Lanes};
+use crate::tape::{Output, Place, Product, Register, Run};
 use fearless_simd::Simd;
 use mcmc_core::expr::Unary;
 use std::ops::Range;

@@ -3,12 +3,10 @@
 mod access;
 
 use super::math::Function;
-use super::pack::Pack;
-use super::{
-    BATCH, Factor, Instruction, LANES, Lanes, Memory, Operation, Place, Program, Register, Rng, Stage, Step,
-    math, noise, scalar,
-};
+use super::{Factor, Instruction, Memory, Operation, Place, Program, Register, Stage, Step, scalar};
 use crate::call::{Memo, Site};
+use crate::numeric::pack::Pack;
+use crate::numeric::{BATCH, LANES, Lanes, Rng, math, noise};
 use fearless_simd::{Simd, dispatch};
 use mcmc_core::expr::{Binary, Noise, Unary};
 use std::cell::Cell;

@@ -7,8 +7,8 @@
 
 use super::mixture::{Component, Mixture, Row, pick};
 use super::modes::modes;
-use crate::tape::vectors::{add_scaled, dot, map};
-use crate::tape::{BATCH, Rng};
+use crate::numeric::vectors::{add_scaled, dot, map};
+use crate::numeric::{BATCH, Rng};
 use crate::update::Target;
 use crate::update::climb::Mode;
 use mcmc_core::expr::Unary;

@@ -1,7 +1,7 @@
 //! A mixture of multivariate Student-t distributions, drawn from and evaluated in batches.
 
-use crate::tape::vectors::{add_scaled_inline, map};
-use crate::tape::{BATCH, Rng};
+use crate::numeric::vectors::{add_scaled_inline, map};
+use crate::numeric::{BATCH, Rng};
 use crate::update::{Archive, Persist, fill_normal};
 use fearless_simd::{Level, dispatch};
 use mcmc_core::expr::Unary;

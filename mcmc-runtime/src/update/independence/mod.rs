@@ -17,8 +17,8 @@ mod scores;
 
 use super::choice::Recipe;
 use super::{Archive, Kernel, Persist, Target, Transition, accepts, fill_normal};
-use crate::tape::vectors::map;
-use crate::tape::{BATCH, Rng};
+use crate::numeric::vectors::map;
+use crate::numeric::{BATCH, Rng};
 use fit::Fitted;
 use mcmc_core::expr::Unary;
 use mixture::{Component, Mixture, Row};

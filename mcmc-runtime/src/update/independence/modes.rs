@@ -4,7 +4,7 @@
 //! values and the best mode so far, and that no known mode explains.
 
 use super::mixture::Row;
-use crate::tape::{BATCH, Rng};
+use crate::numeric::{BATCH, Rng};
 use crate::update::Target;
 use crate::update::climb::{Mode, climb};
 use rand::RngExt;

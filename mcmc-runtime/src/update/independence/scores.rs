@@ -5,7 +5,7 @@
 //! scores of 0 instead, since noise would hide where the proposal is too thin.
 
 use super::mixture::Row;
-use crate::tape::{BATCH, Rng};
+use crate::numeric::{BATCH, Rng};
 use crate::update::{Archive, Persist, Target, fill_normal};
 use rand::SeedableRng;
 

@@ -6,9 +6,9 @@
 //! triangular with ones on its diagonal and so has no Jacobian.
 
 use super::Block;
+use crate::numeric::vectors::{add_scaled, dot};
 use crate::plan::posterior::{Factor, Posterior};
 use crate::store::{Region, monomials};
-use crate::tape::vectors::{add_scaled, dot};
 use mcmc_core::expr::{Expr, Op, reachable_through, rewrite};
 use std::collections::BTreeMap;
 

@@ -4,10 +4,10 @@ use super::Models;
 use crate::error::Result;
 use crate::fit::Report;
 use crate::fit::diagnostics::effective_size;
+use crate::numeric::Rng;
 use crate::plan::report::Step;
 use crate::run::chain::{Beginning, Chain};
 use crate::run::sweep::{Candidate, Job, steps_per_draw};
-use crate::tape::Rng;
 use crate::update::{Archive, Method, Transition, acceptance, accepts};
 use rand::RngExt;
 

@@ -1,7 +1,7 @@
 //! A user's jump between two models, and its check.
 
 use crate::error::{Error, Result};
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use nalgebra::DMatrix;
 use rand::SeedableRng;
 

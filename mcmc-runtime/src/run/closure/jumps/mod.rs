@@ -6,14 +6,15 @@ mod jump;
 pub use jump::Jump;
 
 use super::LogDensity;
+use crate::bind::Definition;
 use crate::data::Table;
 use crate::error::{Result, refuse};
 use crate::fit::{Draws, Fitted, Header, Layout, Recording, Results, Variable};
-use crate::model::Definition;
+use crate::numeric::Rng;
 use crate::plan::Sweep;
 use crate::run::runner::{Mode, Runner};
-use crate::run::{Sampled, Sampler, Settings};
-use crate::tape::Rng;
+use crate::run::{Sampled, Sampler};
+use crate::settings::Settings;
 use chain::JumpChain;
 use mcmc_core::ir::Kind;
 use rand::Rng as _;

@@ -8,10 +8,11 @@
 
 use super::{TOLERANCE, agree};
 use crate::error::{Error, Result};
+use crate::numeric::BATCH;
 use crate::plan::density::Density;
 use crate::plan::posterior::{Posterior, Unknown};
 use crate::run::sweep::Workspace;
-use crate::tape::{BATCH, Program};
+use crate::tape::Program;
 use std::ops::Range;
 
 /// The counted work of a test, within these numbers of batches.

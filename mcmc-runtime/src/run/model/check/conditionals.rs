@@ -3,9 +3,10 @@
 use super::{ELEMENTS, Point, Reference, TOLERANCE, agree, workspace};
 use crate::data::element_name;
 use crate::error::Result;
+use crate::numeric::Rng;
 use crate::plan::posterior::{Posterior, Unknown};
 use crate::plan::rules::conjugate;
-use crate::tape::{Request, Rng};
+use crate::tape::Request;
 use mcmc_core::conjugacy::{Kernel, Statistic};
 use rand::RngExt;
 

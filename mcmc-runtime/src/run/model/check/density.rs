@@ -3,10 +3,10 @@
 use super::super::start::Starter;
 use super::{ELEMENTS, Reference, TOLERANCE, agree, workspace};
 use crate::error::Result;
+use crate::numeric::{BATCH, Rng};
 use crate::plan::coordinates::Coordinates;
 use crate::plan::posterior::Posterior;
 use crate::run::sweep::Evaluator;
-use crate::tape::{BATCH, Rng};
 use crate::update::Target;
 
 /// Checks a posterior's density at some random states, and returns them.

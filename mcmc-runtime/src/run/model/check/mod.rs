@@ -8,15 +8,15 @@ mod conditionals;
 mod density;
 mod rules;
 
-use crate::bind::{Bound, Layout};
+use crate::bind::{Bound, Erased, Layout};
 use crate::data::Table;
 use crate::error::{Error, Result};
-use crate::model::Erased;
+use crate::numeric::{BATCH, Rng};
 use crate::plan::posterior::Posterior;
 use crate::plan::{Choices, Reduced};
 use crate::run::sweep::Workspace;
 use crate::store::{Region, Term};
-use crate::tape::{BATCH, Program, Request, Rng};
+use crate::tape::{Program, Request};
 use mcmc_core::conjugacy::Kernel;
 use mcmc_core::expr::Interval;
 use rand::SeedableRng;

@@ -3,13 +3,14 @@
 use super::balance::{Balance, Element};
 use super::{TOLERANCE, agree, workspace};
 use crate::error::Result;
+use crate::numeric::Rng;
 use crate::plan::coordinates::Coordinates;
 use crate::plan::density::Density;
 use crate::plan::posterior::Posterior;
 use crate::plan::rules::{self, ExactDraw, gaussian};
 use crate::plan::{Reduced, Reduction};
 use crate::run::sweep::Workspace;
-use crate::tape::{Program, Request, Rng};
+use crate::tape::{Program, Request};
 use std::ops::Range;
 
 /// The Jacobian of a change of variables takes a pass over them for each of them.

@@ -11,7 +11,7 @@ mod tuning;
 
 use super::trial::Candidate;
 use crate::fit::Tempering;
-use crate::tape::Rng;
+use crate::numeric::Rng;
 use crate::update::{Archive, Persist, Progress, Transition, acceptance, accepts};
 use bridge::Bridges;
 

@@ -5,10 +5,10 @@
 
 use super::Ladder;
 use crate::annealing::Schedule;
+use crate::numeric::Rng;
 use crate::run::progress::Pace;
 use crate::run::sweep::chain::{Job, MOST_STEPS_PER_DRAW};
 use crate::run::sweep::trial::{Candidate, longest_time};
-use crate::tape::Rng;
 use crate::update::Progress;
 
 /// The length of each round, as a share of a whole warm-up.

@@ -3,8 +3,8 @@
 //! The largest weights are fitted by a generalised Pareto distribution, whose shape k says how many
 //! moments they have, and are replaced by its quantiles.
 
-use crate::fit::diagnostics::mean;
-use crate::tape::vectors::mapped;
+use super::diagnostics::mean;
+use crate::numeric::vectors::mapped;
 use mcmc_core::expr::Unary;
 use mcmc_core::special::log_sum_exp;
 

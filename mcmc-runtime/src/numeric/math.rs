@@ -95,7 +95,7 @@ pub enum Function {
 
 /// Applies a function to the vectors of one or two registers. `out` may be one of them.
 #[cfg_attr(optimised, inline(always))]
-pub(super) fn apply<S: Simd>(simd: S, function: Function, inputs: [&[Cell<Lanes>]; 2], out: &[Cell<Lanes>]) {
+pub fn apply<S: Simd>(simd: S, function: Function, inputs: [&[Cell<Lanes>]; 2], out: &[Cell<Lanes>]) {
     if out.len() == 1 {
         apply_in::<S, 1>(simd, function, inputs, out)
     } else {

@@ -74,19 +74,19 @@ impl<S: Simd, const N: usize> Pack<S, N> {
     }
 
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn from_column(simd: S, column: &[Lanes]) -> Self {
+    pub fn from_column(simd: S, column: &[Lanes]) -> Self {
         let column = &column[..N];
         Self(each!(|k| f64x8::load_array_ref(simd, &column[k].0)))
     }
 
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn get(simd: S, cells: &[Cell<Lanes>]) -> Self {
+    pub fn get(simd: S, cells: &[Cell<Lanes>]) -> Self {
         let cells = &cells[..N];
         Self(each!(|k| f64x8::load_array(simd, cells[k].get().0)))
     }
 
     #[cfg_attr(optimised, inline(always))]
-    pub(super) fn put(self, cells: &[Cell<Lanes>]) {
+    pub fn put(self, cells: &[Cell<Lanes>]) {
         // An iterator over the vectors would copy them through the stack.
         for (k, cell) in cells[..N].iter().enumerate() {
             cell.set(Lanes(self.0[k].to_array()));

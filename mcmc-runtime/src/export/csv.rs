@@ -2,11 +2,11 @@
 //!
 //! Columns are named by position, counting from 1, so no text of the user's reaches a spreadsheet.
 
-use super::write_atomically;
 use crate::analysis::exported_log_likelihood;
+use crate::atomic::write_atomically;
+use crate::bind::Definition;
 use crate::error::{Error, Result};
 use crate::fit::{Column, Draws, Recording, Results};
-use crate::model::Definition;
 use mcmc_core::ir::Kind;
 use std::io::{self, Write};
 use std::ops::Range;

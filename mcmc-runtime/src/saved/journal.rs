@@ -1,7 +1,8 @@
 //! Writes a saved fit: all at once, or as its chains go.
 
+use super::Saved;
 use super::format::{Frame, append_draws, preamble};
-use super::{Saved, write_atomically};
+use crate::atomic::write_atomically;
 use crate::error::{Error, Result};
 use crate::fit::{Header, Record, Recording};
 use std::borrow::Cow;

@@ -1,11 +1,11 @@
 //! Writes a fit as an uncompressed Zarr (version 2) store, in the groups that ArviZ expects.
 
-use super::beside;
 use crate::analysis::exported_log_likelihood;
+use crate::atomic::beside;
+use crate::bind::Definition;
 use crate::data::Shape;
 use crate::error::{Error, Result};
 use crate::fit::{Results, Variable};
-use crate::model::Definition;
 use mcmc_core::expr::Graph;
 use mcmc_core::ir::{Kind, Model};
 use std::fs;

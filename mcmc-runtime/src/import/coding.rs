@@ -115,7 +115,7 @@ impl Coding {
         let indices: Option<Vec<usize>> = this.names.iter().map(|name| name.parse().ok()).collect();
         let ends = indices
             .and_then(|all| Some((*all.first()?, all.last()?.checked_add(1)?)))
-            .filter(|ends| ends.1 <= crate::bind::MOST_ROWS / 100);
+            .filter(|ends| ends.1 <= crate::data::MOST_ROWS / 100);
         let plain = match (known, ends) {
             (Known::Names(earlier), _) => {
                 let lowered: HashMap<_, _> = earlier.iter().map(|name| (name.to_lowercase(), name)).collect();

@@ -347,11 +347,11 @@ impl Filler<'_> {
         let codings: Vec<_> =
             (0..keys).filter_map(|depth| self.coding(Axis::OfField(number as u32, depth))).collect();
         let extents: Vec<usize> = codings.iter().map(|coding| coding.names.len()).collect();
-        if extents.iter().map(|&extent| extent as f64).product::<f64>() > crate::bind::MOST_ROWS as f64 {
+        if extents.iter().map(|&extent| extent as f64).product::<f64>() > crate::data::MOST_ROWS as f64 {
             return refuse(format!(
                 "{} would have {extents:?} elements, and the limit is {}",
                 field.name,
-                crate::bind::MOST_ROWS
+                crate::data::MOST_ROWS
             ));
         }
         let (values, mut shape, mut places) =
