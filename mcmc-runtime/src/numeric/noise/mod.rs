@@ -10,6 +10,9 @@ use rand::distr::Open01;
 use rand_distr::{Binomial, Exp1, Gamma, Poisson, StandardNormal};
 use std::f64::consts::PI;
 
+/// A binomial of a lesser chance is within that chance of a Poisson, in total variation.
+const RARE: f64 = 1e-9;
+
 /// Fills `out` with one kind of variate, whose parameters in each lane are in `args`.
 #[inline(never)]
 pub fn fill(noise: Noise, out: &mut [f64], args: [&[f64]; 4], rng: &mut Rng) {
@@ -38,10 +41,11 @@ fn valid(noise: Noise, [a, b, low, high]: [f64; 4], rng: &mut Rng) -> Option<f64
             (rng.sample(Gamma::new(a + 1.0, 1.0).ok()?).ln() - exponential(rng) / a).max(f64::MIN)
         }
         Noise::LnGamma => rng.sample(Gamma::new(a, 1.0).ok()?).ln(),
-        Noise::Poisson | Noise::PolyaGamma | Noise::Binomial if a == 0.0 => 0.0,
-        // Past this the spread is below the spacing of the numbers.
-        Noise::Poisson if a > Poisson::<f64>::MAX_LAMBDA => a,
-        Noise::Poisson => rng.sample(Poisson::new(a).ok()?),
+        Noise::PolyaGamma | Noise::Binomial if a == 0.0 => 0.0,
+        Noise::Poisson => poisson(a, rng)?,
+        // The general method rounds 1 − p, which here errs by more than the Poisson limit does.
+        Noise::Binomial if (0.0..RARE).contains(&b) => poisson(a * b, rng)?.min(a),
+        Noise::Binomial if a > u64::MAX as f64 => return None,
         Noise::Binomial => rng.sample(Binomial::new(a as u64, b).ok()?) as f64,
         Noise::InverseGaussian => inverse_gaussian(a, normal(rng), rng.random()),
         Noise::PolyaGamma => polya_gamma::draw(a, b, rng)?,
@@ -58,6 +62,13 @@ fn normal(rng: &mut Rng) -> f64 {
 #[inline]
 fn exponential(rng: &mut Rng) -> f64 {
     rng.sample(Exp1)
+}
+
+#[inline]
+fn poisson(rate: f64, rng: &mut Rng) -> Option<f64> {
+    // Past the greatest rate, the spread is under a billionth of the mean.
+    let is_sure = rate == 0.0 || rate > Poisson::<f64>::MAX_LAMBDA;
+    Some(if is_sure { rate } else { rng.sample(Poisson::new(rate).ok()?) })
 }
 
 /// Of shape 1, by the two roots of Michael, Schucany and Haas (1976), written so as not to cancel.

@@ -36,6 +36,7 @@ fn polya_gamma_has_its_moments_and_its_laplace_transform() {
         (1.0, 2.0, 0.190_398_538_988_9, 0.021_351_238_396_36),
         (0.05, 2.0, 0.009_519_926_949_445, 0.001_067_561_919_818),
         (1.0, 1000.0, 5e-4, 5e-10),
+        (1.0, -1000.0, 5e-4, 5e-10),
         (40.0, -1000.0, 2e-2, 2e-8),
     ];
     let ln_cosh = |x: f64| x.abs() + softplus(-2.0 * x.abs());
@@ -57,6 +58,34 @@ fn inverse_gaussian_keeps_its_digits_when_the_mean_is_huge() {
         assert!(draws.iter().all(|x| x.is_normal() && *x > 0.0));
         assert_mean(&draws, |x| f64::from(shape * x <= 1.0), below_one);
         assert!((shape * inverse_gaussian(shape / mean, 0.0, 0.3) / mean - 1.0).abs() < 1e-15);
+    }
+}
+
+#[test]
+fn the_log_of_a_gamma_reaches_below_the_least_number() {
+    let (draws, ln_rate) = (sample(Noise::LnGamma, [0.001, 0.0, 0.0, 0.0]), 0.001f64.ln());
+    assert_mean(&draws, |x| x - ln_rate, -993.667_816_652_8);
+    assert_mean(&draws, |x| f64::from(x - ln_rate < 1e-300f64.ln()), 0.498_024_060_145_7);
+}
+
+#[test]
+fn a_rare_binomial_survives_the_greatest_uniform() {
+    // Xoshiro256++ gives (s₀ + s₃) rotated by 23, plus s₀.
+    let state = [0, 0x9e37_79b9_7f4a_7c15, 0xbf58_476d_1ce4_e5b9, u64::MAX];
+    let rng = Rng::from_seed(state.map(u64::to_le_bytes).concat().try_into().unwrap());
+    assert_eq!(rng.clone().random::<f64>(), 1f64.next_down());
+    for args in [[16e6, 3e-10, 0.0, 0.0], [16e4, 3e-8, 0.0, 0.0]] {
+        // The chance of more than 6 is below 2⁻⁶⁴.
+        assert!((0.0..=6.0).contains(&one(Noise::Binomial, args, &mut rng.clone())));
+    }
+}
+
+#[test]
+fn a_binomial_keeps_a_chance_that_one_less_it_would_round() {
+    for (n, p) in [(8e15, 1.5e-16), (1e15, 1e-15), (1e30, 2e-30)] {
+        let draws = sample(Noise::Binomial, [n, p, 0.0, 0.0]);
+        assert_mean(&draws, |x| x, n * p);
+        assert_mean(&draws, |x| f64::from(x == 0.0), (-n * p).exp());
     }
 }
 
@@ -101,15 +130,26 @@ fn draws_between_ends_agree_with_quadrature() {
 fn invalid_parameters_give_nan_at_once() {
     let rng = &mut Rng::seed_from_u64(1);
     let between = [Curve::HalfSquare, Curve::Exp, Curve::Softplus].map(Noise::Between);
-    for noise in [Noise::Gamma, Noise::Poisson, Noise::InverseGaussian, Noise::PolyaGamma, Noise::VonMises]
-        .into_iter()
-        .chain(between)
-    {
-        for bad in [f64::NAN, INFINITY] {
+    let others = [
+        Noise::Gamma,
+        Noise::LnGamma,
+        Noise::Poisson,
+        Noise::Binomial,
+        Noise::InverseGaussian,
+        Noise::PolyaGamma,
+        Noise::VonMises,
+    ];
+    for noise in others.into_iter().chain(between) {
+        for bad in [f64::NAN, INFINITY, -INFINITY] {
             assert!(one(noise, [bad, 1.0, 0.0, 1.0], rng).is_nan(), "{noise:?}");
         }
     }
     assert!(one(Noise::PolyaGamma, [-1.0, 0.0, 0.0, 0.0], rng).is_nan());
-    assert!(one(Noise::PolyaGamma, [1.0, f64::NAN, 0.0, 0.0], rng).is_nan());
+    for noise in [Noise::Binomial, Noise::PolyaGamma].into_iter().chain(between) {
+        for bad in [f64::NAN, INFINITY, -INFINITY] {
+            assert!(one(noise, [1.0, bad, 0.0, 1.0], rng).is_nan(), "{noise:?}");
+        }
+    }
+    assert!(one(Noise::Binomial, [1e306, 0.5, 0.0, 0.0], rng).is_nan());
     assert!(between.iter().all(|&noise| one(noise, [1.0, 0.0, 0.0, INFINITY], rng).is_nan()));
 }
