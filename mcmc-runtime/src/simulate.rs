@@ -63,7 +63,7 @@ pub fn stored(draw: f64, has_place: bool, statement: &'static str) -> Result<(),
     require(
         !draw.is_nan(),
         statement,
-        "there is no draw: an index is out of range, or the distribution has no `draw`",
+        "there is no draw: an argument is not finite, an index is out of range, or the distribution has no `draw`",
     )?;
     require(has_place, statement, "the index is out of range, or the draw does not fit the field's type")
 }

@@ -3,7 +3,7 @@
 use super::code::{Code, field, local, variable};
 use crate::lower::Lowered;
 use mcmc_core::expr::{Op, Source};
-use mcmc_core::ir::{Fault, Role};
+use mcmc_core::ir::{Fault, Kind, Role};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -71,6 +71,13 @@ fn statement<'g>(code: &mut Code<'_, 'g>, lowered: &Lowered<'g>, number: usize) 
     let store = match element.op() {
         Op::Element(Source::Variable(number)) => {
             let array = variable(number as usize);
+            let is_drawn = matches!(statement.role, Role::Unknown { .. });
+            if is_drawn && lowered.model.variables[number as usize].kind == Kind::Integer {
+                let (most, reason) = (i64::MAX as f64, "the draw does not fit an integer");
+                code.line(
+                    quote!(__rt::require(f64::is_nan(#draw) || f64::abs(#draw) < #most, #text, #reason)?;),
+                );
+            }
             quote!(__rt::define(#array, &[#(#index),*], #draw))
         }
         Op::Element(Source::Field(number)) => {

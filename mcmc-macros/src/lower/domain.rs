@@ -60,6 +60,14 @@ impl<'g, 's> Lowering<'g, 's> {
                 }
             }
         };
+        if domain == Domain::Increasing && literals.is_none() && !vector.is_random() {
+            self.for_each(length, |this, k| {
+                let checks =
+                    this.domain_check(Domain::Real, vector.at(k), node, &format!("each of {role}"))?;
+                this.push(Role::Companion, this.graph.constant(0.0), checks);
+                Ok(())
+            })?;
+        }
         let first = usize::from(domain == Domain::Increasing);
         for k in first..literals.map_or(0, |all| all.len()) {
             refuse_sure_failure(&on_element(self, self.graph.constant(k as f64))?, node)?;

@@ -88,10 +88,18 @@ impl<'g> Distribution<'g> {
             return None;
         }
         let goal = graph.noise(Noise::Uniform, &[]).ln() + self.ln_normaliser(zero);
-        Some(graph.search((low, high), law.kind != Kind::Real, |x| {
-            let below = Region { high: Some(x), ..self.truncation };
-            goal.less_or_equal(self.ln_mass(below, zero).expect("the family has a CDF"))
-        }))
+        let ln_mass = |region| self.ln_mass(region, zero).expect("the family has a CDF");
+        let found = graph.search((low, high), law.kind != Kind::Real, |x| {
+            let is_reached = goal.less_or_equal(ln_mass(Region { high: Some(x), ..self.truncation }));
+            if law.kind == Kind::Real || law.draw.is_some() {
+                return is_reached;
+            }
+            // Listed probabilities may add up to less than the goal, and the last of them may be 0.
+            is_reached.or(ln_mass(Region { low: Some(x + 1.0), high: None }).equals(f64::NEG_INFINITY))
+        });
+        // A search ends somewhere even if the CDF is undefined.
+        let are_finite = self.written.iter().map(|(_, value)| value.abs().less(f64::INFINITY));
+        Some(are_finite.fold(zero + 1.0, Expr::and).select(found, f64::NAN))
     }
 
     /// The log of the probability of a region before truncation, if the family has a CDF.

@@ -240,7 +240,9 @@ impl<'g, 's> Lowering<'g, 's> {
                 let logs = args[0].map(|shape| graph.noise(Noise::LnGamma, &[shape])).shared();
                 let ln_total =
                     graph.fold(Fold::LogSumExp, (k.constant(0.0), whole.length), |j| logs.part(&[j]));
-                (logs.part(&[k]) - ln_total).exp()
+                // Tiny shapes give logs so large that their total is rounded, so this normalises again.
+                let part = |j| (logs.part(&[j]) - ln_total).exp();
+                part(k) / graph.sum_below(whole.length, part)
             } else {
                 graph.noise(Noise::Binomial, &remaining_binomial(whole, &args, k))
             };
