@@ -65,6 +65,7 @@ fn tied_weights_need_no_smoothing() {
     let halves = Draws::from_chains((0..4000).map(|k| -1000.0 - f64::from(k % 2)).collect(), 4);
     let loo = Elpd::loo(&[halves.map(|_| -2.0), halves]);
     assert_near(&loo.pointwise(), &[-2.0, -1000.620114507], 1e-8);
+    assert_near(&[loo.estimate(), loo.standard_error()], &[-1002.620114507, 998.620114507], 1e-8);
     assert_eq!((loo.pareto_k(), loo.unreliable()), (vec![None, None], vec![]));
 }
 

@@ -138,6 +138,8 @@ fn integers_move_by_each_discrete_update() {
         let fit = sampler(&Pick { means: vec![1.0, 2.0], y: 2.0 }).update(Pick::k, update).run().unwrap();
         assert_method(&fit, "k", method);
         assert_mean(&fit.k, 0.6224593312019);
+        // A step off the range is refused before it is used as an index.
+        assert_eq!(fit.warnings(), []);
     }
 }
 
