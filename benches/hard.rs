@@ -3,7 +3,7 @@
 mod support;
 
 use mcmc_model::prelude::*;
-use support::{HEADING, Rng, normal, time, time_with};
+use support::{HEADING, Rng, design, normal, time, time_with};
 
 model! {
     struct ChangePoints { y: Vec<f64> }
@@ -62,10 +62,6 @@ model! {
     observe spins ~ Ising(coupling);
 }
 
-fn design(rows: usize, columns: usize, rng: &mut Rng) -> Vec<Vec<f64>> {
-    (0..rows).map(|_| (0..columns).map(|_| normal(rng)).collect()).collect()
-}
-
 fn main() {
     println!("{HEADING}");
     for (changes, sizes) in [(5, &[1000, 100_000, 1_000_000][..]), (50, &[100_000])] {
@@ -84,8 +80,8 @@ fn main() {
         let x = design(rows, 5, rng);
         Regression { y: x.iter().map(|x| x[0] - x[1] > 1.7 * normal(rng)).collect(), x }
     };
-    time_with("parallel", &[300], regression, |sampler| sampler.parallel_tempering());
-    time_with("simulated", &[300], regression, |sampler| sampler.simulated_tempering());
+    time_with("parallel", &[300], regression, |model| model.sampler().parallel_tempering());
+    time_with("simulated", &[300], regression, |model| model.sampler().simulated_tempering());
     time("lattice", &[16 * 16, 32 * 32], |sites, _| {
         let blank = Lattice { spins: vec![vec![false; sites.isqrt()]; sites.isqrt()] };
         blank.simulate_data(&LatticePoint { coupling: 0.3 }, 1).unwrap()

@@ -1,36 +1,34 @@
 //! Times a run with default settings, its summary and its files, on one thread.
 //! `cargo bench -- mixture` runs only the models whose names contain that word.
 
-use mcmc_model::Sampler;
+#![allow(dead_code, reason = "each benchmark uses a part")]
+
 use mcmc_model::prelude::*;
+use mcmc_model::{Sampled, Sampler};
 use rand::{RngExt, SeedableRng};
 use std::time::Instant;
 
 pub type Rng = rand_xoshiro::Xoshiro256PlusPlus;
 
 pub const HEADING: &str =
-    "model           rows  recorded    run s     ESS/s       MB  summary    files  warnings";
+    "model                rows  recorded    run s     ESS/s       MB  summary    files  warnings";
 
 pub fn time<M: Model>(name: &str, sizes: &[usize], simulate: impl Fn(usize, &mut Rng) -> M) {
-    time_with(name, sizes, simulate, |sampler| sampler);
+    time_with(name, sizes, simulate, M::sampler);
 }
 
-pub fn time_with<M: Model>(
+pub fn time_with<M: Sampled>(
     name: &str,
     sizes: &[usize],
     simulate: impl Fn(usize, &mut Rng) -> M,
-    set: fn(Sampler<M>) -> Sampler<M>,
+    sampler: impl Fn(&M) -> Sampler<M>,
 ) {
-    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    if !words.is_empty() && !words.iter().any(|word| name.contains(word)) {
-        return;
-    }
-    for &rows in sizes {
+    for &rows in sizes.iter().filter(|_| is_wanted(name)) {
         let (model, folder) = (simulate(rows, &mut Rng::seed_from_u64(1)), tempfile::tempdir().unwrap());
         let (mut clock, mut fit) = (Instant::now(), None);
         let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs_f64();
         let memory =
-            allocation_counter::measure(|| fit = Some(set(model.sampler()).threads(1).seed(1).quiet().run()));
+            allocation_counter::measure(|| fit = Some(sampler(&model).threads(1).seed(1).quiet().run()));
         let (run, fit, megabytes) = (lap(), fit.unwrap().unwrap(), memory.bytes_max as f64 / 1e6);
         // An element that most draws lack has few effective ones, however well the chains mix.
         let rare: Vec<_> = fit
@@ -53,11 +51,29 @@ pub fn time_with<M: Model>(
         let (recorded, speed, files, warnings) =
             (fit.summary().rows().len(), least / run, lap(), fit.warnings().len());
         println!(
-            "{name:11}{rows:9}{recorded:10}{run:9.3}{speed:10.0}{megabytes:9.0}{summary:9.3}{files:9.3}{warnings:10}"
+            "{name:16}{rows:9}{recorded:10}{run:9.3}{speed:10.0}{megabytes:9.0}{summary:9.3}{files:9.3}{warnings:10}"
         );
     }
 }
 
 pub fn normal(rng: &mut Rng) -> f64 {
     rng.sample(rand_distr::StandardNormal)
+}
+
+pub fn is_wanted(name: &str) -> bool {
+    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    words.is_empty() || words.iter().any(|word| name.contains(word))
+}
+
+/// Prints the seconds that one call takes.
+pub fn time_call<T>(name: &str, size: usize, call: impl FnOnce() -> T) {
+    if is_wanted(name) {
+        let clock = Instant::now();
+        std::hint::black_box(call());
+        println!("{name:20}{size:9}{:9.3}", clock.elapsed().as_secs_f64());
+    }
+}
+
+pub fn design(rows: usize, columns: usize, rng: &mut Rng) -> Vec<Vec<f64>> {
+    (0..rows).map(|_| (0..columns).map(|_| normal(rng)).collect()).collect()
 }

@@ -250,7 +250,7 @@ fn a_run_goes_on_until_it_is_precise() {
 #[test]
 fn mistakes_are_errors() {
     let flat = |size| LogDensity::new(size, |x| -x[0] * x[0]);
-    assert_refused(flat(0).sampler().run(), &["coordinates, not 0"]);
+    assert_refused(flat(0).sampler().run(), &["at least 1 coordinate"]);
     assert_refused(flat(1).bound(1, 0.0..).sampler().run(), &["coordinate 1"]);
     assert_refused(flat(2).names(["a", "=b"]).sampler().run(), &["2 different names"]);
     assert_refused(flat(1).sampler().update(0..9, HitAndRun).run(), &["below 1"]);

@@ -3,6 +3,7 @@
 use super::{Draws, Layout, Variable};
 use crate::data::{Nested, Table, element_name};
 use crate::error::{Error, Result, refuse};
+use mcmc_core::ir::Kind;
 use std::sync::Arc;
 
 /// The draws of every recorded variable. Two more columns hold the acceptance and the divergences.
@@ -92,6 +93,22 @@ impl Recording {
                     || (!column.variable.varies && draws.last().is_some_and(|last| last.is_nan())))
         };
         self.columns().find(is_improper).map_or(Ok(()), |column| Err(Error::Improper { name: column.name() }))
+    }
+
+    /// Refuses a count that points could not hold.
+    pub(crate) fn refuse_huge_integers(&self) -> Result<()> {
+        let integers =
+            self.columns().filter(|column| column.is_unknown && column.variable.kind == Kind::Integer);
+        let last = integers.filter_map(|column| Some((*column.draws.as_slice().last()?, column)));
+        last.into_iter().find(|(value, _)| value.abs() >= i64::MAX as f64).map_or(
+            Ok(()),
+            |(value, column)| {
+                refuse(format!(
+                    "the draw {} = {value:e} does not fit an integer; look at its prior",
+                    column.name()
+                ))
+            },
+        )
     }
 
     pub(crate) fn column(&self, column: Option<usize>, has_gaps: bool) -> Draws {

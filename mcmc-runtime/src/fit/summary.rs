@@ -60,8 +60,8 @@ impl Summary {
             let defined = |text: Option<String>| text.unwrap_or("-".into());
             let [bulk, tail] =
                 [row.ess_bulk, row.ess_tail].map(|size| defined(size.map(|size| format!("{size:.0}"))));
-            let (mcse, r_hat) =
-                (defined(row.mcse.map(|e| rounded(e, e, 2))), defined(row.r_hat.map(|r| format!("{r:.3}"))));
+            let r_hat = row.r_hat.map(|r| format!("{r:.3}")).or((row.sd == 0.0).then(|| "constant".into()));
+            let (mcse, r_hat) = (defined(row.mcse.map(|e| rounded(e, e, 2))), defined(r_hat));
             table.push([name.clone(), mean, sd, low, median, high, mcse, bulk, tail, r_hat]);
         }
         table

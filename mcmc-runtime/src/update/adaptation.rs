@@ -1,10 +1,28 @@
 //! How warm-up tunes the size and the shape of steps.
 
 use super::metric::{Metric, Window};
-use super::{Archive, Persist, Progress};
+use super::slice::SliceKernel;
+use super::{Archive, Persist, Progress, SiteKernel, Sites, Slice, Target};
+use crate::numeric::Rng;
+use std::ops::Range;
 
 /// The shares of warm-up at which a [`Tuner`] fits its shape again.
 const WINDOWS: [f64; 5] = [0.05, 0.1, 0.2, 0.4, 0.8];
+
+/// The sweeps of slices that find the first scales, if there are no more coordinates than this.
+const SURVEYS: usize = 16;
+const MOST_SURVEYED: usize = 200;
+
+/// A target, with one coordinate free at a time.
+struct Axes<'a>(&'a mut dyn Target, &'a mut [f64], [f64; 1]);
+
+impl Sites for Axes<'_> {
+    fn ln_densities(&mut self, site: Range<usize>, value: &[f64]) -> &[f64] {
+        self.1[site].copy_from_slice(value);
+        self.2 = [self.0.ln_density(self.1)];
+        &self.2
+    }
+}
 
 /// Moves the log of a step's size towards a target acceptance rate, and shapes the step like the
 /// covariance of the draws so far (after Andrieu and Thoms 2008), window by window.
@@ -27,6 +45,22 @@ impl Tuner {
     /// The steps of warm-up that it needs.
     pub fn warmup(&self) -> usize {
         (1000 + 200 * self.metric.scales.len()).min(20_000)
+    }
+
+    /// Moves `x` by slices, and takes their scales for its first. One step size for all the coordinates would
+    /// suit the narrowest, and take very long to show how wide the others are.
+    pub fn survey(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
+        let is_new = self.metric.scales.iter().all(|&scale| scale == 1.0);
+        let Some(usual) = self.target.and(self.usual).filter(|_| is_new && x.len() <= MOST_SURVEYED) else {
+            return;
+        };
+        let (mut slices, mut axes) = (SliceKernel::new(x.len(), Slice::default()), Axes(target, x, [0.0]));
+        for k in (0..SURVEYS).flat_map(|_| 0..self.metric.scales.len()) {
+            let mut value = [axes.1[k]];
+            slices.step(&mut axes, k..k + 1, &mut value, Some(Progress { done: 1, total: SURVEYS }), rng);
+            [axes.1[k]] = value;
+        }
+        (self.metric.scales, self.scale) = (slices.scales().collect(), usual);
     }
 
     pub fn adapt(&mut self, x: &[f64], gradient: Option<&[f64]>, acceptance: f64, progress: Progress) {

@@ -117,6 +117,10 @@ pub trait Kernel {
         tuning: Option<Progress>,
         rng: &mut Rng,
     ) -> Transition {
+        let is_first = tuning.is_some_and(|progress| progress.done == 1);
+        if is_first && let Some(tuner) = self.tuner() {
+            tuner.survey(target, x, rng);
+        }
         let transition = self.step(target, x, is_stale, rng);
         if let Some(progress) = tuning {
             self.adapt(target, x, transition, progress, rng);

@@ -1,7 +1,8 @@
-//! Multiple-try Metropolis (Liu, Liang and Wong 2000), with symmetric steps weighed by their densities.
+//! Multiple-try Metropolis (Liu, Liang and Wong 2000), with symmetric steps weighed by w = √π.
 //!
 //! It draws k steps from x and picks y among them by weight. It then draws k − 1 steps from y, which
-//! x joins, and accepts by the ratio of the first total weight to the second.
+//! x joins, and accepts by w(y)/w(x) times the ratio of the first total weight to the second. Weights of π
+//! itself would refuse nearly every step towards a distant mode (Gagnon, Maire and Zanella 2023).
 
 use super::adaptation::Tuner;
 use super::choice::{Recipe, check_target, require};
@@ -57,13 +58,13 @@ impl Kernel for MultipleTryKernel {
     }
 
     fn step(&mut self, target: &mut dyn Target, x: &mut [f64], is_stale: bool, rng: &mut Rng) -> Transition {
-        let (mut forward, mut backward, mut after) =
-            (f64::NEG_INFINITY, self.seat.ln_density(target, x, is_stale), f64::NAN);
+        let before = self.seat.ln_density(target, x, is_stale);
+        let (mut forward, mut backward, mut after) = (f64::NEG_INFINITY, 0.5 * before, f64::NAN);
         for _ in 0..self.tries {
             walk(&mut self.tuner, Shape::Normal, x, &mut self.trial, rng);
             let ln_density = target.ln_density(&self.trial);
-            forward = log_sum_exp([forward, ln_density].into_iter());
-            if accepts(ln_density - forward, rng) {
+            forward = log_sum_exp([forward, 0.5 * ln_density].into_iter());
+            if accepts(0.5 * ln_density - forward, rng) {
                 std::mem::swap(&mut self.picked, &mut self.trial);
                 after = ln_density;
             }
@@ -73,9 +74,9 @@ impl Kernel for MultipleTryKernel {
         }
         for _ in 1..self.tries {
             walk(&mut self.tuner, Shape::Normal, &self.picked, &mut self.trial, rng);
-            backward = log_sum_exp([backward, target.ln_density(&self.trial)].into_iter());
+            backward = log_sum_exp([backward, 0.5 * target.ln_density(&self.trial)].into_iter());
         }
-        self.seat.offer(x, (&self.picked, after), forward - backward, rng).1.into()
+        self.seat.offer(x, (&self.picked, after), 0.5 * (after - before) + forward - backward, rng).1.into()
     }
 
     fn tuner(&mut self) -> Option<&mut Tuner> {

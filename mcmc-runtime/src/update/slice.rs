@@ -15,6 +15,9 @@ const MOST_STEPS: u32 = 64;
 /// A site that has not been accepted after this many trials stays where it is.
 const MOST_TRIALS: usize = 1000;
 
+/// A tuned width, over the mean length of a step.
+const WIDTH_IN_STEPS: f64 = 4.0;
+
 /// This share of steps start far wider than usual, so that they can cross to another mode.
 const WIDE_SHARE: f64 = 0.25;
 const MOST_LN_STRETCH: f64 = 6.0;
@@ -66,6 +69,11 @@ impl SliceKernel {
             trials: vec![0.0; sites],
         }
     }
+
+    /// About the sd of each site given the rest, once it has been tuned.
+    pub fn scales(&self) -> impl Iterator<Item = f64> {
+        self.widths.iter().map(|width| width / WIDTH_IN_STEPS)
+    }
 }
 
 impl SiteKernel for SliceKernel {
@@ -105,7 +113,8 @@ impl SiteKernel for SliceKernel {
                     (Some(side), false) => search.steps[side] = 0,
                     (None, true) => {
                         if let Some(progress) = tuning {
-                            *width += (4.0 * (trials[k] - x[k]).abs() - *width) * 0.5 * progress.rate();
+                            *width +=
+                                (WIDTH_IN_STEPS * (trials[k] - x[k]).abs() - *width) * 0.5 * progress.rate();
                         }
                         (x[k], search.is_done) = (trials[k], true);
                     }

@@ -46,13 +46,13 @@ fn tiny_shapes_stay_in_their_supports() {
             assert_within(draws, 0.0..=1.0);
             assert_mean(&draws.map(|x| f64::from(x < 0.5)), below_half);
         }
+        let total = Draws::combine([0, 1, 2].map(|k| &shares[k]), |parts| parts.iter().sum());
+        assert_within(&total, 1.0 - 1e-12..=1.0 + 1e-12);
         assert_within(g, 0f64.next_up()..=f64::MAX);
         assert_mean(&g.map(|g| f64::from(g < 1e-300)), 0.4980240601457);
     };
     let drawn = Tiny {}.prior_predictive().seed(1).draws(10_000).run().unwrap();
     check(&drawn.shares, [&drawn.p, &drawn.q, &drawn.g]);
-    let total = Draws::combine([0, 1, 2].map(|k| &drawn.shares[k]), |parts| parts.iter().sum());
-    assert_within(&total, 1.0 - 1e-12..=1.0 + 1e-12);
     let fit = sampler(&Tiny {}).draws(25_000).run().unwrap();
     check(&fit.shares, [&fit.p, &fit.q, &fit.g]);
 }
@@ -67,7 +67,9 @@ fn a_vague_precision_with_no_data_is_never_zero() {
         }
     }
     let model = Vague { y: vec![] };
-    for run in [sampler(&model), sampler(&model).update(.., Gibbs)] {
+    for run in
+        [sampler(&model), sampler(&model).update(.., Gibbs), sampler(&model).update(.., Slice::default())]
+    {
         let fit = run.run().unwrap();
         assert_within(&fit.tau, 0f64.next_up()..=f64::MAX);
         assert_mean(&fit.tau.map(|tau| f64::from(tau < 1e-300)), 0.4980240601457);
@@ -176,6 +178,7 @@ fn a_count_too_large_for_an_integer_is_refused() {
     }
     assert_refused(Huge { rates: [1e306, 1.0], y: 0 }.simulate(1), &["n ~ Poisson", "does not fit"]);
     assert_refused(Huge { rates: [1.0, 1e306], y: 0 }.simulate(1), &["y ~ Poisson", "does not fit"]);
+    assert_refused(sampler(&Huge { rates: [1e306, 1.0], y: 0 }).run(), &["n = 1e306", "does not fit"]);
 }
 
 #[test]

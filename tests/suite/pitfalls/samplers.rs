@@ -147,9 +147,8 @@ fn predictions_have_a_stream_for_each_chain_and_seed() {
 fn births_and_deaths_allow_for_the_ends_of_the_range() {
     let normal = |x: f64, sd| ln_normal(x, 0.0, sd) - 0.5 * std::f64::consts::TAU.ln();
     let weights = [3.0f64, 6.0, 6.0, 4.0];
-    // A closure needs a coordinate, so each has one that is no coefficient.
     let density = |k: usize| {
-        LogDensity::new(k + 1, move |x| weights[k].ln() + x.iter().map(|&x| normal(x, 1.0)).sum::<f64>())
+        LogDensity::new(k, move |x| weights[k].ln() + x.iter().map(|&x| normal(x, 1.0)).sum::<f64>())
     };
     let birth = |k| {
         Jump::new((k, k + 1), <[f64]>::to_vec, <[f64]>::to_vec, |_| 0.0).auxiliary(
@@ -168,7 +167,7 @@ fn births_and_deaths_allow_for_the_ends_of_the_range() {
     }
     let planned = sampler(&Grows {}).without(Rule::ALL).run().unwrap();
     assert_method(&planned, "k", Method::ReversibleJump);
-    for (size, coefficients) in [(&by_hand.model, &by_hand.x[3][1..]), (&planned.k, &planned.b[..])] {
+    for (size, coefficients) in [(&by_hand.model, &by_hand.x[3][..]), (&planned.k, &planned.b[..])] {
         for (k, weight) in (0..).map(f64::from).zip(weights) {
             assert_mean(&size.map(|size| f64::from(size == k)), weight / 19.0);
         }

@@ -12,6 +12,9 @@ use mcmc_core::expr::{Expr, Interval, Noise, Op, Unary};
 use mcmc_core::ir::Measure;
 use std::rc::Rc;
 
+/// What a positive unknown holds where it would underflow to 0.
+pub const TINY: f64 = 2.0 * f64::MIN_POSITIVE;
+
 pub struct Coordinates<'g> {
     pub region: Region,
     /// The unknown's region and position that each coordinate stands for.
@@ -206,8 +209,16 @@ impl<'g> Coordinates<'g> {
             self.transformed.extend(self.elements.len()..self.elements.len() + rows);
         }
         self.elements.extend((0..rows).map(|row| (region, positions.position(row))));
-        self.constrain.push(Batch::set(rows, region, position, map.value));
-        self.unconstrain.push(Batch::set(rows, self.region, u.arg(0), map.inverse));
+        // A value that has underflowed no longer tells its coordinate, which then stays as it is.
+        let (value, inverse) = match map.value.under(Unary::Exp) {
+            Some(_) => (
+                map.value.at_least(TINY),
+                store.read(region, position).is_above(TINY).select(map.inverse, f64::NEG_INFINITY),
+            ),
+            None => (map.value, map.inverse),
+        };
+        self.constrain.push(Batch::set(rows, region, position, value));
+        self.unconstrain.push(Batch::set(rows, self.region, u.arg(0), inverse));
         self.jacobian.push(Term { rows, group: u.arg(0), value: map.ln_slope });
         self.note_formula(store, region, rows, position, map.value);
     }

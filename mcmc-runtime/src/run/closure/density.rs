@@ -51,8 +51,8 @@ impl<'a> LogDensity<'a> {
 
     /// A target that is known only by its conditionals, which the sampler's `gibbs` supplies.
     pub fn unknown(size: usize) -> Self {
-        let mistake = (!(1..=MOST_COORDINATES).contains(&size))
-            .then(|| format!("a log density has from 1 to {MOST_COORDINATES} coordinates, not {size}"));
+        let mistake = (size > MOST_COORDINATES)
+            .then(|| format!("a log density has at most {MOST_COORDINATES} coordinates, not {size}"));
         let bounds = vec![[f64::NEG_INFINITY, f64::INFINITY]; if mistake.is_some() { 0 } else { size }];
         Self { function: Function::Unknown, bounds, names: Vec::new(), mistake }
     }

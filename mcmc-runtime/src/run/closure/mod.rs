@@ -56,6 +56,9 @@ impl Sampled for LogDensity<'_> {
     fn sample(&self, settings: &Settings, mode: Mode) -> Result<Results> {
         settings.begin()?;
         self.validate()?;
+        if self.bounds.is_empty() {
+            return refuse("a log density needs at least 1 coordinate, unless it is one of several `Models`");
+        }
         let (sweep, layout) = ([self.sweep(settings)?], self.layout());
         let mut runner =
             Runner::new(settings, settings.header(TEXT, [self.fingerprint(settings)].into(), layout)?, mode)?;
@@ -96,7 +99,7 @@ impl LogDensity<'_> {
 
     /// Those that are recorded, and those that are watched.
     fn slots(&self) -> [Vec<usize>; 2] {
-        [1, self.bounds.len().div_ceil(MOST_WATCHED)]
+        [1, self.bounds.len().div_ceil(MOST_WATCHED).max(1)]
             .map(|step| (0..self.bounds.len()).step_by(step).collect())
     }
 
@@ -204,7 +207,7 @@ impl LogDensity<'_> {
         }
         let (is_alone, is_nuts) = (
             sweep.moves.len() == 1 && settings.choices.heat.is_none(),
-            sweep.steps[0].0.method == Method::Nuts,
+            sweep.steps.iter().all(|(step, _)| step.method == Method::Nuts),
         );
         Ok(Sweep {
             is_alone,
@@ -244,7 +247,7 @@ impl LogDensity<'_> {
                 .map(|&ends| density::constrained(ends, rng.random_range(low..reach)).0)
                 .collect::<Vec<_>>()
         };
-        let found = (0..MOST_GUESSES.min(20 + 100 * MOST_GUESSES / self.bounds.len()))
+        let found = (0..MOST_GUESSES.min(20 + 100 * MOST_GUESSES / self.bounds.len().max(1)))
             .map(guess)
             .find(|x| is_valid(x));
         found.map_or_else(

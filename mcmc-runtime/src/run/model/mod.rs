@@ -95,6 +95,7 @@ impl Settings {
         }
         let results = runner.finish()?;
         results.recording.refuse_improper_draws(&posterior.with_flat_priors())?;
+        results.recording.refuse_huge_integers()?;
         let is_padded =
             |text: &&String| bound.model.statements.iter().any(|s| s.text == **text && s.presence.is_some());
         if let Some(text) = results.reports().flat_map(|(_, report)| &report.faults).find(is_padded) {

@@ -11,6 +11,7 @@ pub use integral::{integrate, integrate_even_normal};
 
 use super::{ExactDraw, Outcome};
 use crate::plan::colouring::colours;
+use crate::plan::coordinates::TINY;
 use crate::plan::posterior::{Factor, Holder, Posterior, Unknown};
 use crate::store::{Batch, Store, Term, Write};
 use crate::update::Method;
@@ -73,7 +74,7 @@ impl<'g> Conditional<'g> {
     fn draw(&self, posterior: &Posterior<'_, 'g>, unknown: &Unknown<'g>) -> Vec<Batch<'g>> {
         let (store, graph, rows) = (posterior.store, posterior.store.graph, self.positions.len());
         let parameters = self.parameters(store);
-        let inside = |x: Expr<'g>, high: f64| x.at_least(2.0 * f64::MIN_POSITIVE).at_most(high);
+        let inside = |x: Expr<'g>, high: f64| x.at_least(TINY).at_most(high);
         let value = match (self.kernel, self.ends) {
             (kernel, Some(ends)) => {
                 ends::draw(kernel, self.coefficients(), ends.map(|end| end - centre(unknown)))
@@ -93,10 +94,13 @@ impl<'g> Conditional<'g> {
                         .map(|part| store.read(ln_gammas, store.positions(part.iter().map(|&p| places[p]))));
                     let logs: Vec<_> = logs.collect();
                     let total = graph.build(Op::LogSumExp, &logs);
-                    let writes = parts.iter().zip(logs).map(|(part, log)| Write {
+                    // Tiny shapes give logs so large that their total is rounded, so this normalises again.
+                    let shares: Vec<_> = logs.iter().map(|&log| (log - total).exp()).collect();
+                    let scale = graph.sum(&shares).recip();
+                    let writes = parts.iter().zip(shares).map(|(part, share)| Write {
                         region: unknown.region,
                         position: store.positions(part.iter().copied()),
-                        value: inside((log - total).exp(), 1.0),
+                        value: inside(share * scale, 1.0),
                     });
                     Batch::several(parts[0].len(), false, writes.collect())
                 };
