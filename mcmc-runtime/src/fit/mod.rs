@@ -1,5 +1,6 @@
 //! The result of a run.
 
+mod buffer;
 pub mod diagnostics;
 mod draws;
 pub mod estimate;

@@ -28,9 +28,15 @@ impl Mode {
             .norm_squared()
     }
 
-    /// Whether a climb that has reached this point is sure to end here.
+    /// Whether a climb that has reached this point is sure to end here: it is at the top, or in the bulk
+    /// and just as high as the normal approximation says.
     fn captures(&self, x: &[f64], ln_density: f64) -> bool {
-        ln_density < self.ln_density + 0.5 && ln_density > self.ln_density - 2.0 && self.distance(x) < 1.0
+        let (fall, bulk) = (self.ln_density - ln_density, 4.0 + x.len() as f64);
+        (-0.5..bulk).contains(&fall) && {
+            let distance = self.distance(x);
+            (distance < 1.0 && fall < 2.0)
+                || (distance < bulk && (fall - 0.5 * distance).abs() < 0.1 * distance)
+        }
     }
 }
 

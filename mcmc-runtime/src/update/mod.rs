@@ -33,8 +33,8 @@ pub use own::{Context, Update};
 pub use random_walk::{FEW_TO_WALK, Shape};
 pub use rule::Rule;
 
+use crate::numeric::noise::fill_normal;
 use crate::numeric::{BATCH, Rng};
-use rand::RngExt;
 use std::ops::Range;
 
 /// A log density on unconstrained coordinates. It is −∞, never NaN, where it is undefined.
@@ -206,8 +206,4 @@ impl Progress {
     pub fn rate(self) -> f64 {
         (self.done as f64).powf(-0.6)
     }
-}
-
-fn fill_normal(values: &mut [f64], rng: &mut Rng) {
-    values.fill_with(|| rng.sample(rand_distr::StandardNormal));
 }

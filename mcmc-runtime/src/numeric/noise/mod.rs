@@ -1,7 +1,10 @@
 //! The variates that draws are built from. An invalid parameter gives NaN.
 
 mod between;
+mod normal;
 mod polya_gamma;
+
+pub use normal::fill_normal;
 
 use super::Rng;
 use mcmc_core::expr::Noise;
@@ -18,7 +21,7 @@ const RARE: f64 = 1e-9;
 pub fn fill(noise: Noise, out: &mut [f64], args: [&[f64]; 4], rng: &mut Rng) {
     match noise {
         Noise::Uniform => out.fill_with(|| rng.sample(Open01)),
-        Noise::Normal => out.fill_with(|| normal(rng)),
+        Noise::Normal => fill_normal(out, rng),
         _ => out.iter_mut().enumerate().for_each(|(k, out)| *out = one(noise, args.map(|arg| arg[k]), rng)),
     }
 }

@@ -153,3 +153,18 @@ fn invalid_parameters_give_nan_at_once() {
     assert!(one(Noise::Binomial, [1e306, 0.5, 0.0, 0.0], rng).is_nan());
     assert!(between.iter().all(|&noise| one(noise, [1.0, 0.0, 0.0, INFINITY], rng).is_nan()));
 }
+
+#[test]
+fn normals_in_blocks_are_standard_and_their_pairs_independent() {
+    let mut draws = vec![0.0; 1 << 21];
+    fill_normal(&mut draws, &mut Rng::seed_from_u64(1));
+    for (end, below) in
+        [(-4.0, 3.167_124_183_312e-5), (-1.0, 0.158_655_253_931_5), (0.0, 0.5), (2.0, 0.977_249_868_051_8)]
+    {
+        assert_mean(&draws, |x| f64::from(x < end), below);
+    }
+    let products: Vec<f64> =
+        draws.chunks(64).flat_map(|block| (0..32).map(|k| block[k] * block[k + 32])).collect();
+    assert_mean(&products, |product| product, 0.0);
+    assert_mean(&products, |product| product * product, 1.0);
+}

@@ -122,6 +122,11 @@ impl IndependenceKernel {
         }
     }
 
+    fn lay_out(&mut self, ln_weights: Row) {
+        (self.lengths, self.used) = (ln_weights.map(|ln_weight| ln_length(ln_weight, self.ln_stride)), 0);
+        map(Unary::Exp, &mut self.lengths);
+    }
+
     /// The log density and the length at `trial`.
     fn weigh_trial(&mut self, target: &mut dyn Target) -> (f64, f64) {
         self.single.iter_mut().zip(&self.trial).for_each(|(row, &value)| row[0] = value);
@@ -178,8 +183,9 @@ impl Kernel for IndependenceKernel {
         fill_normal(&mut x[few..], rng);
         let Some(Fitted { mixture, hold, ln_mass }) = fitted else { return };
         self.mixture = Some(mixture);
-        let mut ln_weights = self.refill(target, rng);
-        let ln_mean = ln_mass.min(*ln_weights.select_nth_unstable_by(BATCH - WITNESSES, f64::total_cmp).1);
+        let ln_weights = self.refill(target, rng);
+        let ln_mean =
+            ln_mass.min(*ln_weights.clone().select_nth_unstable_by(BATCH - WITNESSES, f64::total_cmp).1);
         if !ln_mean.is_finite() {
             return self.mixture = None;
         }
@@ -187,6 +193,7 @@ impl Kernel for IndependenceKernel {
         self.ln_stride = ln_mean + stride.ln();
         let mass = ln_length(ln_mass, self.ln_stride).exp();
         (self.time, self.sticky_length) = ((hold * mass).max(1.0), STICKY * hold * mass);
+        self.lay_out(ln_weights);
         self.trial.copy_from_slice(x);
         self.length = self.weigh_trial(target).1;
         self.left = self.length * rng.random::<f64>();
@@ -201,9 +208,8 @@ impl Kernel for IndependenceKernel {
         let moves = self.left <= 0.0;
         while self.left <= 0.0 {
             if self.used == BATCH {
-                (self.lengths, self.used) =
-                    (self.refill(target, rng).map(|w| ln_length(w, self.ln_stride)), 0);
-                map(Unary::Exp, &mut self.lengths);
+                let ln_weights = self.refill(target, rng);
+                self.lay_out(ln_weights);
             }
             self.length = self.lengths[self.used];
             (self.left, self.used) = (self.left + self.length, self.used + 1);
