@@ -257,13 +257,10 @@ impl Kernel for NutsKernel {
     }
 
     fn start(&mut self, target: &mut dyn Target, x: &mut [f64], rng: &mut Rng) {
-        for _ in 0..3 {
-            approach(target, x);
-            target.observe(x);
-            if !target.retune(x) {
-                break;
-            }
-        }
+        // Another climb, in the retuned coordinates, could follow a ridge down to where the scales vanish.
+        approach(target, x);
+        target.observe(x);
+        target.retune(x);
         self.refresh(target, x);
         for (scale, slope) in self.metric.scales.iter_mut().zip(&self.current.gradient) {
             *scale = slope.abs().max(1.0).powf(-0.5);
