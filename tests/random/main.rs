@@ -19,7 +19,7 @@ fn evidence<M: Model>(model: &M, replicates: usize) -> (f64, String) {
     (least * calibration.ranks().len() as f64, calibration.to_string())
 }
 
-/// Checks each conditional and the gradient against the joint density, and the automatic plan by calibration.
+/// Checks each conditional, each collapsed density and the gradient against the joint density, and the automatic plan by calibration.
 fn prove<M: Model>(text: &str, model: &M) {
     println!("{text}");
     let data = model.simulate(1).unwrap().1;

@@ -75,6 +75,7 @@ fn changes(centre: f64) -> Changes {
 fn change_points_match_enumeration_integrated_out_or_proposed() {
     for (centre, without) in [(0.0, None), (1e8, None), (0.0, Some(Rule::Collapse))] {
         let model = changes(centre);
+        changes(0.0).sampler().without(without).check().unwrap();
         let fit = sampler(&model).without(without).run().unwrap();
         assert_method(&fit, "k", Method::ReversibleJump);
         for name in ["mu", "v"] {

@@ -160,7 +160,8 @@ macro_rules! prove {
     ) => {{
         use crate::proof::*;
         let data = $model $fields;
-        data.sampler().check().unwrap();
+        let $sampler = data.sampler();
+        $settings.check().unwrap();
         let $sampler = sampler(&data);
         let (fit, mut point) = ($settings.run().unwrap(), data.simulate(0).unwrap().0);
         $(assert_method(&fit, stringify!($name), mcmc_model::Method::$method);)*

@@ -162,8 +162,8 @@ impl<M: Model> Sampler<'_, M> {
 
     /// Checks the fast code against the generated [`log_density`](Model::log_density), on this
     /// model and data, at a few random points. The vectorised density, its gradient and every
-    /// conjugate conditional must agree to rounding. Every exact draw, and every density with some
-    /// unknowns integrated out, must agree to within six Monte Carlo errors.
+    /// conjugate conditional must agree to rounding. Every exact draw, and every density that these
+    /// settings integrate unknowns out of, must agree to within six Monte Carlo errors.
     ///
     /// # Errors
     /// [`Error::Check`](crate::Error::Check) if any disagree, and otherwise as for [`run`](Self::run).
@@ -174,6 +174,6 @@ impl<M: Model> Sampler<'_, M> {
                 self.model.coefficients(variable, index, &M::point(values))
             },
         };
-        generated.check(&Erased::of(self.model), self.settings.seed.unwrap_or(0))
+        generated.check(&Erased::of(self.model), &self.settings.choices, self.settings.seed.unwrap_or(0))
     }
 }

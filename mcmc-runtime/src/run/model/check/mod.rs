@@ -35,14 +35,14 @@ pub struct Generated<'a> {
 }
 
 impl Generated<'_> {
-    pub fn check(&self, model: &Erased, seed: u64) -> Result<()> {
+    pub fn check(&self, model: &Erased, choices: &Choices, seed: u64) -> Result<()> {
         model.with_room(true, |_, bound| {
-            let (choices, rng) = (Choices::default(), &mut Rng::seed_from_u64(seed));
+            let rng = &mut Rng::seed_from_u64(seed);
             let (posterior, reference) = (Posterior::new(bound)?, Reference::new(self, bound));
             let states = density::check(&posterior, Some(&reference), rng)?;
             states.iter().try_for_each(|state| conditionals::check(&posterior, &reference, state, rng))?;
             rules::check_gibbs(&posterior, &states[0], rng)?;
-            let reduced = Reduced::new(posterior.clone(), &choices)?;
+            let reduced = Reduced::new(posterior.clone(), choices)?;
             let states = density::check(&reduced.core, None, rng)?;
             rules::check_reductions(&posterior, &reduced, states, rng)
         })
