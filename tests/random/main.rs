@@ -9,6 +9,14 @@ use mcmc_model::prelude::*;
 /// Makes Cargo build this again when the variable changes.
 const _: Option<&str> = option_env!("MODELS");
 
+fn squashed(x: f64) -> f64 {
+    x.atan()
+}
+
+fn spread(values: &[f64]) -> f64 {
+    0.3 * (values[1] - values[0])
+}
+
 /// The least p-value of any scalar's ranks, times the number of scalars.
 fn evidence<M: Model>(model: &M, replicates: usize) -> (f64, String) {
     let sampler = model.sampler().seed(replicates as u64).threads(1).chains(1).draws(200);
@@ -20,8 +28,11 @@ fn evidence<M: Model>(model: &M, replicates: usize) -> (f64, String) {
 }
 
 /// Checks each conditional, each collapsed density and the gradient against the joint density, and the automatic plan by calibration.
-fn prove<M: Model>(text: &str, model: &M) {
+fn prove<M: Model>(text: &str, with_rows: impl Fn(usize) -> M) {
     println!("{text}");
+    // Only many rows are merged, shrunk or summed as running totals.
+    with_rows(150).simulate(2).unwrap().1.sampler().check().unwrap();
+    let model = &with_rows(7);
     let data = model.simulate(1).unwrap().1;
     data.sampler().check().unwrap();
     println!("{}", data.sampler().seed(1).chains(1).draws(4).quiet().run().unwrap().plan());

@@ -188,3 +188,13 @@ fn statements_that_are_spelt_alike_are_still_two() {
     }
     assert_eq!(sampler(&Twice { y: 1.0 }).draws(10).run().unwrap().log_likelihood().unwrap().len(), 3);
 }
+
+#[test]
+fn a_condition_that_is_undefined_where_it_is_not_reached_leaves_the_gradient_alone() {
+    model! {
+        struct Nested {}
+        x ~ Normal(0, 1);
+        factor if x > 0 { if x.ln() > 1 { x } else { 2 * x } } else { 0 };
+    }
+    assert_close(Nested {}.differentiate().unwrap().at(&NestedPoint { x: -3.0 }).1.x, 3.0);
+}

@@ -144,3 +144,21 @@ fn large_crossed_factors_are_drawn_a_factor_at_a_time() {
     assert_moments(&fit.sd, (mean, spread));
     assert_moments(&fit.mu, (grand, ((mean * mean + spread * spread + 1.0 + 4.0 / n) / n).sqrt()));
 }
+
+#[test]
+fn a_short_series_of_innovations_is_not_left_in_the_funnel_of_its_states() {
+    model! {
+        struct Short { y: Vec<f64> }
+        ln_sd ~ Normal(0, 2);
+        for t in 0..y.len() {
+            latent e[t] ~ Normal(0, 1);
+            let x[t] = ln_sd.exp() * e[t] + if t > 0 { 0.3 * x[t - 1] } else { 0 };
+            observe y[t] ~ Logistic(x[t], 1e3);
+        }
+    }
+    // The data are too vague to move the prior by a Monte Carlo error.
+    assert_mean(
+        &checked_fit(&Short { y: noise(7, 1) }).ln_sd.map(|ln_sd| f64::from(ln_sd < -1.0)),
+        0.308_537_5,
+    );
+}

@@ -73,10 +73,13 @@ impl<'g> Expr<'g> {
 
     /// The share of `adjoint` that flows to one argument.
     fn pull_back(self, position: usize, adjoint: Self) -> Option<Self> {
+        // Inside a branch that is not taken a condition may be NaN, which must not spoil the zero adjoint.
+        let is_nested = || self.arg(0).is_random() && adjoint.as_constant().is_none();
+        let condition = || if is_nested() { self.arg(0).possible() } else { self.arg(0) };
         let partial = match (self.op(), position) {
             (Op::Sum, _) => return Some(adjoint),
-            (Op::Select, 1) => return Some(self.arg(0).select(adjoint, 0.0)),
-            (Op::Select, 2) => return Some(self.arg(0).select(0.0, adjoint)),
+            (Op::Select, 1) => return Some(condition().select(adjoint, 0.0)),
+            (Op::Select, 2) => return Some(condition().select(0.0, adjoint)),
             (Op::Binary(Binary::Weigh), 1) => return Some(adjoint.weigh(self.arg(0))),
             (Op::LogSumExp, _) => (self.arg(position) - self).exp(),
             (Op::Unary(function), _) => unary(function, self.arg(0), self)?,

@@ -121,6 +121,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
         let fits = !self.is_mixed()
             && size <= FEW_CONTINUOUS
             && whole.tuning.is_none()
+            && continuous.iter().all(|unknown| !self.states.contains(&unknown.region))
             && all_allow(Rule::Independence);
         let mut drafts = Vec::new();
         if fits && is_smooth {

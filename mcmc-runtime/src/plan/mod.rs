@@ -49,6 +49,8 @@ pub struct Reduced<'a, 'g> {
     declined: BTreeMap<usize, String>,
     /// The regions that sums over segments read.
     segmented: Vec<crate::store::Region>,
+    /// The regions that hold the states of recurrences, in place of their innovations.
+    states: Vec<crate::store::Region>,
     choices: &'a Choices,
 }
 
@@ -73,6 +75,7 @@ impl<'a, 'g> Reduced<'a, 'g> {
             reductions: Vec::new(),
             declined: BTreeMap::new(),
             segmented: Vec::new(),
+            states: Vec::new(),
             choices,
         };
         // A user's conditional may read any unknown.
@@ -150,6 +153,8 @@ impl<'a, 'g> Reduced<'a, 'g> {
         if let Some((core, draw)) =
             innovations::restate(&self.core, &open).filter(|_| !self.choices.distrusts_gaussian)
         {
+            let is_new = |region: &_| self.core.unknowns.iter().all(|old| old.region != *region);
+            self.states = core.unknowns.iter().map(|unknown| unknown.region).filter(is_new).collect();
             self.core = core;
             self.record(draw);
         }

@@ -13,7 +13,7 @@ pub fn tests(usual: TokenStream) -> TokenStream {
     let (from, to): (u64, u64) = ends.expect("a range of models is as `0..100`");
     let test = |number| {
         let (model, data) = writer::model(number);
-        format!("#[test] fn model_{number}() {{ model! {{ {model} }} prove({model:?}, &{data}); }}")
+        format!("#[test] fn model_{number}() {{ model! {{ {model} }} prove({model:?}, |rows| {data}); }}")
     };
     (from..to).map(test).collect::<String>().parse().expect("the writer writes Rust")
 }

@@ -4,8 +4,6 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-const ROWS: usize = 7;
-
 /// In a template, the letter of a domain in braces stands for an expression in it.
 const DOMAINS: [char; 4] = ['r', 'p', 'u', 'n'];
 
@@ -71,7 +69,7 @@ fn families(domain: char) -> &'static [&'static str] {
     }
 }
 
-/// A variable stands where `{R}` does, and a covariate where `{x}` does.
+/// A variable stands where `{R}` does, a covariate where `{x}` does, and a loop over terms where `{s}` does.
 fn expressions(domain: char) -> &'static [&'static str] {
     match domain {
         'r' => &[
@@ -88,6 +86,12 @@ fn expressions(domain: char) -> &'static [&'static str] {
             "{R}.tanh()",
             "0.3 * {N}",
             "(if {N} > 0 { {R} } else { 0 })",
+            "(if {x} > 0.3 { {r} } else { {R}.max(0) })",
+            "[{R}, 0.5, {x} * {R}][{N}.rem_euclid(3)]",
+            "0.3 * ({R} - {x}).powi(3).min(4).max(-4)",
+            "crate::squashed({r})",
+            "{s}",
+            "{s}",
         ],
         'p' => &[
             "{P}",
@@ -113,11 +117,22 @@ fn expressions(domain: char) -> &'static [&'static str] {
             "normal_cdf(0.5 * {R})",
             "{U} * {U}",
             "0.8 * {U}",
-            "{P} / (1 + {P})",
+            "1 / (1 + {P})",
         ],
         _ => &["{N}"],
     }
 }
+
+/// `@` stands for a counter, `$` for its end, and `%%` for a term.
+const FOLDS: [&str; 7] = [
+    "sum(0..$, |@| %%) / (1 + $)",
+    "sum(0..$, |@| %%) / (1 + $)",
+    "sum(0..$, |@| 0.6.powi(@) * %%) / 2",
+    "product(0..($).min(3), |@| logistic(%%)).ln()",
+    "log_sum_exp(array(0..3, |@| %%)) - 1",
+    "dot(array(0..3, |@| %%), [0.5, -0.3, 0.2])",
+    "sum(0..2, |@| crate::spread(array(0..2, |m| m * %%)))",
+];
 
 struct Writer {
     rng: Xoshiro256PlusPlus,
@@ -125,7 +140,8 @@ struct Writer {
     readable: Vec<(char, String)>,
     /// The indices that can stand there.
     indices: Vec<String>,
-    counter: Option<&'static str>,
+    /// Those of the loops around, outermost first.
+    counters: Vec<String>,
     names: usize,
 }
 
@@ -153,7 +169,8 @@ impl Writer {
             .position(|part| part[0] == b'{' && part[2] == b'}' && part[1].is_ascii_alphabetic());
         let Some(at) = hole else { return template.into() };
         let value = match char::from(template.as_bytes()[at + 1]) {
-            'x' => self.counter.map_or("0.8".into(), |counter| format!("(1.7 * {counter}).sin()")),
+            'x' => self.covariate(),
+            's' => self.fold(),
             letter if letter.is_uppercase() => self.read(letter.to_ascii_lowercase()),
             domain => {
                 let inner = self.pick(expressions(domain));
@@ -161,6 +178,26 @@ impl Writer {
             }
         };
         format!("{}({value}){}", &template[..at], self.fill(&template[at + 3..]))
+    }
+
+    /// Some have few values, so that rows merge.
+    fn covariate(&mut self) -> String {
+        let template = self.pick(&["(1.7 * @).sin()", "(1.7 * @).sin()", "0.4 * (@ % 3)"]);
+        template.replace(
+            '@',
+            &if self.counters.is_empty() { "2".into() } else { self.pick(&self.counters.clone()) },
+        )
+    }
+
+    fn fold(&mut self) -> String {
+        if self.counters.len() > 2 {
+            return self.read('r');
+        }
+        let (counter, outer) = (format!("k{}", self.counters.len()), self.counters.last().cloned());
+        let end = self.pick(&["3", "@ % 4", "@ + 1", "70"]).replace('@', outer.as_deref().unwrap_or("2"));
+        let index = format!("{counter} % 3");
+        let term = self.within(&counter, &[&index, &index], |this| this.fill("({r} * (1 + {x}) / 2)"));
+        self.pick(&FOLDS).replace("%%", &term).replace('@', &counter).replace('$', &end)
     }
 
     fn family(&mut self, domain: char) -> String {
@@ -174,17 +211,12 @@ impl Writer {
     }
 
     /// Writes the body of a loop, in which its counter and these indices can be used.
-    fn within(
-        &mut self,
-        counter: &'static str,
-        indices: &[&str],
-        body: impl FnOnce(&mut Self) -> String,
-    ) -> String {
+    fn within(&mut self, counter: &str, indices: &[&str], body: impl FnOnce(&mut Self) -> String) -> String {
         let known = (self.readable.len(), self.indices.len());
-        self.counter = Some(counter);
+        self.counters.push(counter.into());
         self.indices.extend(indices.iter().map(|&index| index.into()));
         let text = body(self);
-        self.counter = None;
+        self.counters.pop();
         self.readable.truncate(known.0);
         self.indices.truncate(known.1);
         text
@@ -209,10 +241,19 @@ impl Writer {
         text.replace('@', &name)
     }
 
-    /// A latent variable for each row.
+    /// A latent variable or a `let` for each row.
     fn latent(&mut self) -> String {
         let (name, domain) = (self.name(), self.pick(&DOMAINS));
-        let text = match self.rng.random_range(0..4) {
+        let text = match self.rng.random_range(0..7) {
+            kind @ 4.. => {
+                let text = self.fill(match kind {
+                    4 => "let @[i] = {r};",
+                    5 => "if i == 0 { let @[i] = {R}; } else { let @[i] = {u} * @[i - 1] / 2 + {r} / 2; }",
+                    _ => "latent @e[i] ~ Normal(0, 1); let @[i] = {p} * @e[i] + if i > 0 { 0.8 * {u} * @[i - 1] } else { 0 };",
+                });
+                self.readable.extend([('r', format!("{name}[i]")), ('r', format!("{name}[i.div_euclid(2)]"))]);
+                return text.replace('@', &name);
+            }
             0 => self.fill("@[i] ~ Categorical(weights = [{p}, 1, 2]);"),
             1 => self.fill("if i == 0 { @[i] ~ Bernoulli(0.5); } else { @[i] ~ Bernoulli(if @[i - 1] { {u} } else { 0.3 }); }"),
             _ => {
@@ -227,15 +268,20 @@ impl Writer {
     }
 }
 
-/// The text inside `model!`, and an expression for its data, whose observed values are placeholders.
+/// The text inside `model!`, and an expression for its data in terms of `rows`, whose observed values are placeholders.
 pub fn model(seed: u64) -> (String, String) {
     let rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let mut writer =
-        Writer { rng, readable: Vec::new(), indices: vec!["0".into(), "2".into()], counter: None, names: 0 };
+    let mut writer = Writer {
+        rng,
+        readable: Vec::new(),
+        indices: vec!["0".into(), "2".into()],
+        counters: Vec::new(),
+        names: 0,
+    };
     let mut lines: Vec<String> = (0..writer.rng.random_range(2..6)).map(|_| writer.prior()).collect();
     let (mut fields, mut values) = (String::new(), String::new());
-    let rows = writer.within("i", &["i % 3", "i % 3", "i % 2", "i.div_euclid(3)"], |this| {
-        let mut body: Vec<String> = (0..this.pick(&[0, 0, 1])).map(|_| this.latent()).collect();
+    let rows = writer.within("i", &["i % 3", "i % 3", "i % 2", "i.div_euclid(3) % 3"], |this| {
+        let mut body: Vec<String> = (0..this.pick(&[0, 1])).map(|_| this.latent()).collect();
         for number in 0..this.rng.random_range(1..3) {
             let (domain, has_gaps) =
                 (this.pick(&['r', 'r', 'r', 'p', 'u', 'n', 'n']), this.rng.random_bool(0.25));
@@ -243,12 +289,14 @@ pub fn model(seed: u64) -> (String, String) {
             if has_gaps {
                 fields += &format!("y{number}: Vec<Option<{element}>>, ");
                 values +=
-                    &format!("y{number}: (0..{ROWS}).map(|i| (i % 4 != 1).then_some({blank})).collect(), ");
+                    &format!("y{number}: (0..rows).map(|i| (i % 4 != 1).then_some({blank})).collect(), ");
             } else {
                 fields += &format!("y{number}: Vec<{element}>, ");
-                values += &format!("y{number}: vec![{blank}; {ROWS}], ");
+                values += &format!("y{number}: vec![{blank}; rows], ");
             }
-            body.push(format!("observe y{number}[i] ~ {};", this.family(domain)));
+            let [one, other] = [(); 2].map(|()| format!("observe y{number}[i] ~ {};", this.family(domain)));
+            let branches = !has_gaps && this.rng.random_bool(0.2);
+            body.push(if branches { format!("if i % 5 < 2 {{ {one} }} else {{ {other} }}") } else { one });
             this.readable.push((domain, format!("y{number}[i]")));
         }
         body.join("\n    ")
