@@ -198,3 +198,50 @@ fn a_condition_that_is_undefined_where_it_is_not_reached_leaves_the_gradient_alo
     }
     assert_close(Nested {}.differentiate().unwrap().at(&NestedPoint { x: -3.0 }).1.x, 3.0);
 }
+
+#[test]
+fn a_label_of_no_probability_may_pick_anything() {
+    model! {
+        struct Picked { p: Vec<Vec<f64>>, y: Vec<usize> }
+        for i in 0..y.len() {
+            z[i] ~ Categorical([0.5, 0.5, 0.0]);
+            observe y[i] ~ Categorical(p[z[i]]);
+        }
+    }
+    let picked =
+        |second: f64| Picked { p: vec![vec![0.5, 0.5], vec![second, 0.75], vec![0.0; 2]], y: vec![1; 100] };
+    assert_mean(&sampler(&picked(0.25)).run().unwrap().z[0], 0.6);
+    assert_refused(sampler(&picked(0.5)).run(), &["1.25 is not 1"]);
+
+    model! {
+        struct Shares { y: usize }
+        c ~ Multinomial(10, [0.3, 0.3, 0.4]);
+        observe y ~ Categorical(c / 10);
+    }
+    assert_mean(&sampler(&Shares { y: 0 }).run().unwrap().c[0], 1.0 + 9.0 * 0.3);
+}
+
+fn same(x: f64) -> f64 {
+    x
+}
+
+#[test]
+fn a_branch_in_a_sum_beside_a_call_changes_with_each_term() {
+    macro_rules! beside {
+        ($($call:tt)*) => {{
+            model! {
+                struct Beside { y: f64 }
+                a ~ Uniform(1, 2);
+                for k in 0..3 {
+                    b[k] ~ Normal(k, 1);
+                }
+                observe y ~ Normal($($call)* + sum(0..3, |k| if b[k] > 0 { b[k] } else { 0 }), 1);
+            }
+            Beside { y: 1.0 }.sampler().check().unwrap();
+        }};
+    }
+    beside!(self::same(a).sin().cos());
+    beside!(self::same(a).sin().cos().sin());
+    beside!(self::same(a).sin().cos().sin().cos());
+    beside!(self::same(a).sin().cos().sin().cos().sin());
+}

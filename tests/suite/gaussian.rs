@@ -99,6 +99,7 @@ fn a_block_that_rounding_spoils_is_not_trusted() {
             }
         }
     }
+    Lines { y: noise(200, 7) }.sampler().check().unwrap();
     let fit = sampler(&Lines { y: noise(200, 7) }).draws(20).warmup(20).run().unwrap();
     assert_ne!(fit.plan().step_for("b").unwrap().method, Method::Collapsed);
     assert!(!fit.warnings().is_empty());

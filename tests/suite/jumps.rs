@@ -483,3 +483,16 @@ fn an_autoregression_reads_only_the_lags_that_there_are() {
     let exact: Vec<_> = (0..=3).map(|k| regression_evidence(&x, &y, &(0..k).collect::<Vec<_>>())).collect();
     assert_sizes(&sampler(&Lags { y }).run().unwrap().k, exact);
 }
+
+#[test]
+fn room_that_nothing_asked_for_is_given_up_if_it_does_not_bind() {
+    model! {
+        struct Fading {}
+        rate ~ Gamma(2, rate = 1);
+        k ~ Poisson(rate);
+        for j in 0..k {
+            b[j] ~ Normal(0, 0.1f64.powf(j));
+        }
+    }
+    assert_moments(&sampler(&Fading {}).run().unwrap().k, (2.0, 2.0));
+}

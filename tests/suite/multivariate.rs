@@ -292,6 +292,7 @@ fn effects_that_sum_to_zero() {
     let (collapsed, nuts) =
         (checked_fit(&data), sampler(&data).update(Anova::a, Rule::NonCentre).run().unwrap());
     assert_method(&collapsed, "a", Method::Collapsed);
+    assert_refused(sampler(&data).gibbs(Anova::a, |_, _, _| vec![0.0; 5]).run(), &["sum to zero"]);
     for fit in [collapsed, nuts, sampler(&data).without(Rule::ALL).run().unwrap()] {
         assert_moments(&fit.sigma, quadrature(0.0, 15.0, ln_posterior));
         fit.a.iter().zip(data.y).for_each(|(a, y)| assert_mean(a, shrinkage * (y - 1.0)));

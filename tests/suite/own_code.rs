@@ -4,6 +4,7 @@ use crate::support::*;
 use mcmc_model::prelude::*;
 use mcmc_model::{Cumulative, Distribution, Method};
 use rand::RngExt;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 fn interpolate(x: f64, table: &[f64]) -> f64 {
     assert!((0.0..=2.0).contains(&x), "a branch that is not taken must not be called");
@@ -186,4 +187,37 @@ fn an_unknown_of_a_discrete_distribution_is_an_integer() {
     }
     let exact = moments((0..30).map(f64::from).map(|k| (k, k * 0.7f64.ln() + ln_normal(0.6, k, 1.0))));
     assert_moments(&checked_fit(&Hidden { y: 0.6 }).k, exact);
+}
+
+fn drifting(x: f64) -> f64 {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    x + f64::from(CALLS.fetch_add(1, Ordering::Relaxed))
+}
+
+#[test]
+fn a_check_fails_where_the_two_densities_differ() {
+    model! {
+        struct Drifting { y: f64 }
+        x ~ Normal(0, 1);
+        observe y ~ Normal(self::drifting(x), 1);
+    }
+    assert_refused(Drifting { y: 0.0 }.sampler().check(), &["the vectorised log density is"]);
+}
+
+fn needle(x: f64) -> f64 {
+    f64::from((x - 123.456).abs() < 0.02)
+}
+
+#[test]
+fn a_check_takes_the_start_that_a_model_needs_and_allows_for_overflow() {
+    model! {
+        struct Needle { is_found: bool }
+        x ~ Normal(0, 100);
+        observe is_found ~ Bernoulli(0.5 * self::needle(x));
+        tau ~ Gamma(0.001, rate = 0.001);
+        mu ~ Normal(0, precision = tau);
+    }
+    for seed in 0..8 {
+        Needle { is_found: true }.sampler().seed(seed).init(Needle::x, 123.456).check().unwrap();
+    }
 }

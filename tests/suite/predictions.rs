@@ -165,6 +165,7 @@ fn nested_rows_keep_their_groups_and_a_sum_over_new_rows_is_refused() {
     }
     let fit = sampler(&Rats { t: vec![0.0], y: vec![vec![6.0]] }).run().unwrap();
     assert_mean(&fit.predict(&Rats { t: vec![2.0], y: vec![vec![0.0]] }).run().unwrap().y[0][0], 5.0);
+    assert_mean(&fit.predict(&Rats { t: vec![0.0, 2.0], y: vec![vec![0.0; 2]] }).run().unwrap().y[0][1], 5.0);
 
     // With nothing new but the outcomes, these are other rats.
     assert_mean(&fit.predict(&Rats { t: vec![0.0], y: vec![vec![0.0]] }).run().unwrap().y[0][0], 0.0);

@@ -223,6 +223,8 @@ fn columns_that_index_one_array_share_their_numbers() {
         (games.teams, &games.home[..], &games.away[..], games.lead[0]),
         (3, &[0, 1][..], &[1, 2][..], 1.234)
     );
+    let twice = data("home,away,lead\nA,B,1\n").levels("home", ["A", "B"]).levels("away", ["B", "A"]);
+    assert_refused(Games::from_data(&twice).map(drop), &["levels must be the same"]);
     let fit = games.sampler().draws(10).quiet().run().unwrap();
     let new = |data: Data| fit.new_data(&data).map(|new| (new.home[0], new.away[0]));
     assert_eq!(new(data("home,away\n02,01\n")).unwrap(), (1, 0));
@@ -272,6 +274,20 @@ fn numbers_are_not_renumbered_under_a_model_that_computes_with_them() {
         &["computes with year"],
     );
     assert_eq!(Trend::from_data(&data("year,y\n0,1\n2,2\n1,3\n")).unwrap().year, [0, 2, 1]);
+    let numbered = data("year,y\n2000,1\n2004,2\n2005,3\n").levels("year", ["2000", "2004", "2005"]);
+    let fit = Trend::from_data(&numbered).unwrap().sampler().draws(10).quiet().run().unwrap();
+    assert_eq!(fit.new_data(&data("year\n2005\n")).unwrap().year, [2]);
+
+    model! {
+        struct Step { year: Vec<usize>, y: Vec<f64> }
+        for j in 0..2 {
+            a[j] ~ Normal(0, 1);
+        }
+        for i in 0..y.len() {
+            observe y[i] ~ Normal(a[year[i]] + if year[i] >= 2004 { 1 } else { 0 }, 1);
+        }
+    }
+    assert_refused(Step::from_data(&data("year,y\n2000,1\n2004,2\n")).map(drop), &["computes with year"]);
 
     model! {
         struct One { y: Vec<Option<f64>> }

@@ -245,5 +245,19 @@ fn a_prior_that_is_mostly_below_the_least_number_is_tempered() {
         ln_sum(grid(-50.0, 50.0, 10_000).map(given)) + 0.01f64.ln() + 0.001 * 0.001f64.ln() + ln_gamma(3.501)
             - ln_gamma(0.001)
             - 4.0 * TAU.ln();
-    assert_evidence(&model.sampler().seed(1).quiet().parallel_tempering().run().unwrap(), exact);
+    let tempered = || model.sampler().seed(1).quiet().parallel_tempering();
+    for sampler in [tempered(), tempered().update(.., Gibbs)] {
+        assert_evidence(&sampler.run().unwrap(), exact);
+    }
+
+    model! {
+        struct Extreme { y: u64 }
+        p ~ Beta(0.01, 0.01);
+        observe y ~ Binomial(10, p);
+    }
+    let ln_beta = |a, b| ln_gamma(a) + ln_gamma(b) - ln_gamma(a + b);
+    let tempered = || Extreme { y: 3 }.sampler().seed(1).quiet().parallel_tempering();
+    for sampler in [tempered(), tempered().update(.., Gibbs), tempered().update(.., Slice::default())] {
+        assert_evidence(&sampler.run().unwrap(), 120f64.ln() + ln_beta(3.01, 7.01) - ln_beta(0.01, 0.01));
+    }
 }

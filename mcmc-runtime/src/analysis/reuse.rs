@@ -17,11 +17,10 @@ pub fn redrawn(
     asked: &[usize],
 ) -> Vec<bool> {
     let mut is_by_row = vec![false; model.variables.len()];
-    let continues = |field: usize| new[field].begins_with(&fitted[field]);
     for statement in model.statements.iter().rev() {
         let row = match (&statement.role, statement.observed_field()) {
             (Role::Evidence { observed: Some(datum) }, Some(_)) => {
-                new_row(statement, row_of(model, statement, &datum.args()), &continues)
+                new_row(statement, row_of(model, statement, &datum.args()), [fitted, new])
             }
             (role, _) => role
                 .defines()
@@ -59,17 +58,16 @@ pub fn redrawn(
 fn new_row<'g>(
     statement: &Statement<Expr<'g>>,
     row: Vec<Expr<'g>>,
-    continues: &dyn Fn(usize) -> bool,
+    [fitted, new]: [&[Table]; 2],
 ) -> Option<Vec<Expr<'g>>> {
     let group = &row[..row.len().min(1)];
-    let is_new = |(source, _): &(Source, _)| matches!(*source, Source::Field(k) if !continues(k as usize));
-    let (own, shared): (Vec<_>, Vec<_>) = reads(statement)
-        .into_iter()
-        .filter(is_new)
-        .map(|(_, index)| index)
-        .partition(|index| is_at(index, group));
-    let has_same_groups =
-        shared.iter().any(|index| !index.is_empty()) && own.iter().all(|index| index.len() >= row.len());
+    let field =
+        |(source, index)| if let Source::Field(k) = source { Some((k as usize, index)) } else { None };
+    let (mut own, shared): (Vec<_>, Vec<_>) =
+        reads(statement).into_iter().filter_map(field).partition(|(_, index)| is_at(index, group));
+    own.retain(|&(k, _)| !new[k].begins_with(&fitted[k]));
+    let has_same_groups = shared.iter().any(|(k, index)| !index.is_empty() && new[*k] != fitted[*k])
+        && own.iter().all(|(_, index)| index.len() >= row.len());
     (!own.is_empty()).then(|| if has_same_groups { &row } else { group }.to_vec())
 }
 

@@ -10,31 +10,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const MOST_UNROLLED: f64 = 2048.0;
 const MOST_LENGTHS: usize = 32;
 
-/// The nodes whose values change with a counter. Binding makes some that the body does not hold.
+/// Which nodes change with a counter. Binding makes some that the body does not hold.
 struct Stale<'g> {
     tag: u32,
-    nodes: FxHashSet<Expr<'g>>,
-    /// How many others were known when those were last looked for.
-    others: usize,
+    verdicts: FxHashMap<Expr<'g>, bool>,
 }
 
 impl<'g> Stale<'g> {
-    fn new(tag: u32) -> Self {
-        Self { tag, nodes: FxHashSet::default(), others: 0 }
-    }
-
     fn forget(&mut self, known: &mut FxHashMap<Expr<'g>, Expr<'g>>) {
-        self.nodes.iter().for_each(|node| _ = known.remove(node));
-        if known.len() == self.others {
-            return;
+        let new: Vec<_> = known.keys().copied().filter(|node| !self.verdicts.contains_key(node)).collect();
+        for node in reachable(&new) {
+            let is_stale =
+                node.op() == Op::Counter(self.tag) || node.args().iter().any(|arg| self.verdicts[arg]);
+            self.verdicts.insert(node, is_stale);
         }
-        for node in reachable(&known.keys().copied().collect::<Vec<_>>()) {
-            if node.op() == Op::Counter(self.tag) || node.args().iter().any(|arg| self.nodes.contains(arg)) {
-                self.nodes.insert(node);
-                known.remove(&node);
-            }
-        }
-        self.others = known.len();
+        known.retain(|node, _| !self.verdicts[node]);
     }
 }
 
@@ -108,7 +98,7 @@ impl<'g> Pass<'_, 'g> {
         }
 
         let from = store.column((0..rows).map(|row| ends[0].at(row)));
-        let (mut terms, mut stale) = (Vec::with_capacity(length as usize), Stale::new(tag));
+        let (mut terms, mut stale) = (Vec::new(), Stale { tag, verdicts: FxHashMap::default() });
         stale.forget(&mut self.known);
         for k in 0..length as usize {
             self.frame.counters.push((tag, from + k as f64));

@@ -16,7 +16,7 @@ pub struct Coding {
     /// Whether the cells are indices already, so that the names say nothing.
     pub is_plain: bool,
     /// Whether the cells are all numbers, so that 5 and 5.0 are one.
-    is_numeric: bool,
+    pub is_numeric: bool,
 }
 
 /// What is known of a column's names before it is read.
@@ -46,6 +46,11 @@ fn name(cells: Cells<'_>, row: usize, is_numeric: bool) -> Option<Cow<'_, str>> 
 fn after(earlier: &[String], others: impl IntoIterator<Item = String>) -> Vec<String> {
     let known: BTreeSet<_> = earlier.iter().collect();
     earlier.iter().cloned().chain(others.into_iter().filter(|name| !known.contains(name))).collect()
+}
+
+/// Whether some names are not the numbers that they get.
+pub fn renumber(names: &[String]) -> bool {
+    names.iter().enumerate().any(|(code, name)| name.parse() != Ok(code))
 }
 
 impl Coding {
@@ -148,11 +153,6 @@ impl Coding {
             }
             None => this,
         })
-    }
-
-    /// Whether numbers become other numbers.
-    pub fn renumbers(&self) -> bool {
-        self.is_numeric && self.names.iter().enumerate().any(|(code, name)| name.parse() != Ok(code))
     }
 
     /// The number of each cell's name, or [`MISSING`].

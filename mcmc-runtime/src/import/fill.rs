@@ -1,7 +1,7 @@
 //! Makes a table for each field of a model.
 
 use super::cell::simplified;
-use super::coding::{Coding, Known};
+use super::coding::{Coding, Known, renumber};
 use super::sheet::{Cells, quoted};
 use super::{Data, Source};
 use crate::data::axes::{Axes, Axis, Names};
@@ -134,9 +134,12 @@ impl Filler<'_> {
                         ));
                     }
                     let coding = Coding::shared(self.data, column, &others, known)?;
-                    if coding.renumbers()
-                        && self.data.levels_of(column).is_none()
-                        && is_a_quantity(model, number)
+                    let is_accepted = self.data.levels_of(column).is_some()
+                        || self.earlier(|names| names.axis == axis).is_some_and(renumber);
+                    if coding.is_numeric
+                        && renumber(&coding.names)
+                        && !is_accepted
+                        && is_a_quantity(model, number, &around)
                     {
                         let name = &field.name;
                         return Err(Error::in_file(
@@ -411,12 +414,16 @@ impl Filler<'_> {
     }
 }
 
-/// Whether a column is of names, and not of numbers with a slip among them.
-/// Whether a field that is not observed is read other than in an index or a comparison.
-fn is_a_quantity(model: &Model<Expr>, field: usize) -> bool {
+/// Whether a field that is not observed is read other than in an index, or beside another of its `kin`.
+fn is_a_quantity(model: &Model<Expr>, field: usize, kin: &[Axis]) -> bool {
+    let is_kin = |node: &Expr| match node.op() {
+        Op::Counter(tag) => kin.contains(&Axis::Counter(tag)),
+        Op::Element(mcmc_core::expr::Source::Field(other)) => kin.contains(&Axis::Values(other)),
+        _ => false,
+    };
     let computes = |node: Expr| match node.op() {
         Op::Element(_) | Op::Length(_) | Op::Missing(_) | Op::Binary(Binary::Within) => false,
-        Op::Binary(function) => !function.is_comparison(),
+        Op::Binary(function) => !(function.is_comparison() && node.args().iter().all(is_kin)),
         _ => true,
     };
     let values: Vec<_> = model
@@ -430,6 +437,7 @@ fn is_a_quantity(model: &Model<Expr>, field: usize) -> bool {
             .any(|node| node.op() == Op::Element(mcmc_core::expr::Source::Field(field as u32)))
 }
 
+/// Whether a column is of names, and not of numbers with a slip among them.
 fn is_text(cells: Cells) -> bool {
     let is_name = |text: &str| text.contains(char::is_alphabetic) && text.parse::<f64>().is_err();
     cells.rows().filter_map(|row| cells.get(row)).all(is_name) && cells.numbers().is_err()

@@ -67,9 +67,8 @@ fn a_vague_precision_with_no_data_is_never_zero() {
         }
     }
     let model = Vague { y: vec![] };
-    for run in
-        [sampler(&model), sampler(&model).update(.., Gibbs), sampler(&model).update(.., Slice::default())]
-    {
+    let slices = || sampler(&model).update(.., Slice::default());
+    for run in [sampler(&model), sampler(&model).update(.., Gibbs), slices(), slices().parallel_tempering()] {
         let fit = run.run().unwrap();
         assert_within(&fit.tau, 0f64.next_up()..=f64::MAX);
         assert_mean(&fit.tau.map(|tau| f64::from(tau < 1e-300)), 0.4980240601457);

@@ -80,9 +80,15 @@ impl Erased {
         mut job: impl FnMut(&Self, &mut Bound) -> Result<T>,
     ) -> Result<T> {
         let (mut model, mut refusal) = (self.clone(), None);
+        // The room before one that nothing asked for, which the data need not fit.
+        let (mut fallback, mut may_offer) = (None, true);
         loop {
             let (graph, blames_data) = (Graph::default(), Cell::new(false));
             let mut bound = match Bound::blaming(&graph, &model, &blames_data) {
+                Err(_) if fallback.is_some() => {
+                    (model.room, may_offer) = (fallback.take().unwrap_or(model.room), false);
+                    continue;
+                }
                 Err(error) if blames_data.get() => return Err(error),
                 // The data may need a size beyond its room.
                 Err(error @ Error::Data { problem: Problem::Support | Problem::Domain, .. }) => {
@@ -98,7 +104,11 @@ impl Erased {
             else {
                 return job(&model, &mut bound);
             };
-            if !(capped.iter().any(|capped| capped.cuts_prior) && bound.operations() <= AFFORDABLE) {
+            let is_offered = may_offer
+                && capped.iter().any(|capped| capped.cuts_prior)
+                && bound.operations() <= AFFORDABLE;
+            fallback = is_offered.then_some(model.room);
+            if !is_offered {
                 match job(&model, &mut bound) {
                     Err(Error::Data { problem: Problem::TooLarge, .. } | Error::NoStart { .. })
                         if can_restart => {}

@@ -115,6 +115,7 @@ impl LogDensity<'_> {
             sweeps,
             slots: usual + 1,
             statements: &[TEXT],
+            faults: &[],
             recorded,
             usual,
             watched,

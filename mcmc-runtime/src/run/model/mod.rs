@@ -1,9 +1,9 @@
 //! Runs a model: binds it, plans it, and hands its chains to the runner.
 
 mod check;
-mod identities;
 mod options;
 mod start;
+mod survey;
 
 pub use options::Unknowns;
 
@@ -12,8 +12,8 @@ use super::sweep::Job;
 use crate::bind::{Bound, Erased};
 use crate::error::{Error, Problem, Result, refuse};
 use crate::fit::{Header, Layout, Results};
-use crate::plan::Reduced;
 use crate::plan::posterior::Posterior;
+use crate::plan::{Choices, Reduced};
 use crate::settings::Settings;
 use crate::store::Region;
 use start::{Starter, given_values};
@@ -58,13 +58,8 @@ impl Settings {
         });
         let usual = (0..variables.len()).filter(|&v| is_usual(v)).map(|v| layout.columns_of(v)).sum();
 
-        let (mut posterior, mut choices) = (Posterior::new(bound)?, self.choices.clone());
-        posterior.choose_exchange(&mut choices)?;
-        for unknown in posterior.unknowns.iter().filter(|unknown| !unknown.is_discrete()) {
-            if let Some(choice) = &self.choices.for_the_rest {
-                choices.updates.entry(unknown.variable).or_insert_with(|| choice.clone());
-            }
-        }
+        let mut posterior = Posterior::new(bound)?;
+        let mut choices = self.choices_for(&posterior)?;
         if let Some(heat) = choices.heat {
             bound.refuse_unnormalised("tempering or annealing")?;
             bound.refuse_cut_prior()?;
@@ -105,6 +100,18 @@ impl Settings {
         Ok(results)
     }
 
+    /// The choices, with an update for each unknown that needs one or was given one with the rest.
+    fn choices_for(&self, posterior: &Posterior) -> Result<Choices> {
+        let mut choices = self.choices.clone();
+        posterior.choose_exchange(&mut choices)?;
+        for unknown in posterior.unknowns.iter().filter(|unknown| !unknown.is_discrete()) {
+            if let Some(choice) = &self.choices.for_the_rest {
+                choices.updates.entry(unknown.variable).or_insert_with(|| choice.clone());
+            }
+        }
+        Ok(choices)
+    }
+
     fn attempt(
         &self,
         reduced: &Reduced,
@@ -120,6 +127,8 @@ impl Settings {
         given.extend(sweeps[0].power.iter().map(|power| (power.slot, 1.0)));
         let lack_of_room = overflow.map(|_| bound.lack_of_room());
         let starter = Starter::new(&reduced.core, &whole, &given);
+        let faults =
+            if bound.model.varies() { Vec::new() } else { survey::summed_faults(&reduced.core, &starter)? };
         let job = Job {
             sweeps: &sweeps,
             slots: bound.store.slot_count(),
@@ -129,6 +138,7 @@ impl Settings {
                 .iter()
                 .map(|statement| &statement.text[..])
                 .collect::<Vec<_>>(),
+            faults: &faults,
             recorded,
             usual,
             watched: &watched(&reduced.core),

@@ -174,6 +174,6 @@ impl<M: Model> Sampler<'_, M> {
                 self.model.coefficients(variable, index, &M::point(values))
             },
         };
-        generated.check(&Erased::of(self.model), &self.settings.choices, self.settings.seed.unwrap_or(0))
+        generated.check(&Erased::of(self.model), &self.settings)
     }
 }

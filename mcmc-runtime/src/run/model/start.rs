@@ -1,7 +1,7 @@
 //! Finds a state of positive density. It draws one at random, and while some rows refuse it,
 //! draws again just the unknowns that those rows read.
 
-use super::identities;
+use super::survey::test_identities;
 use crate::bind::Bound;
 use crate::data::Table;
 use crate::error::{Error, Result};
@@ -152,7 +152,7 @@ impl<'a, 'g> Starter<'a, 'g> {
             let has_gradient = gradient.iter().all(|slope| slope.is_finite());
             let state = &target.workspace.memory.state()[..slots];
             if is_finite && (has_gradient || round > 20) {
-                return identities::check(self.posterior, state).map(|()| state.to_vec());
+                return test_identities(self.posterior, state).map(|()| state.to_vec());
             }
 
             is_suspect.fill(false);

@@ -25,6 +25,8 @@ pub struct Job<'a> {
     pub sweeps: &'a [Sweep],
     pub slots: usize,
     pub statements: &'a [&'a str],
+    /// The statements that are known beforehand to have invalid values.
+    pub faults: &'a [usize],
     /// The slot of each recorded column, and how many of those are not extras.
     pub recorded: &'a [usize],
     pub usual: usize,
@@ -167,6 +169,7 @@ impl Chain for SweepChain<'_> {
         if verdicts.iter().flat_map(|slots| cold.workspace.memory.slots(slots)).any(|&holds| holds != 1.0) {
             return None;
         }
+        job.faults.iter().for_each(|&statement| cold.workspace.faults[statement] = true);
         let faults =
             job.statements.iter().zip(&cold.workspace.faults).filter(|(_, is_at_fault)| **is_at_fault);
         Some(Report {

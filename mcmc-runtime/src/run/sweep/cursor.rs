@@ -90,6 +90,11 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// For a swap of states, since an unknown that has underflowed no longer tells its coordinate.
+    pub fn trade(&mut self, other: &mut Self) {
+        std::mem::swap(&mut self.x, &mut other.x);
+    }
+
     pub fn catch_up(&mut self, workspace: &mut Workspace) {
         workspace.run(&self.density.prepare);
         if self.goes_stale {

@@ -27,6 +27,7 @@ const WINDOW: usize = 10;
 const DIVERGENCE_CHARGE: f64 = 4.0;
 /// Past this many slots, a full batch of states would not stay in the cache.
 const MOST_BATCHED_SLOTS: usize = 30_000;
+const NEGLIGIBLE_GAIN: f64 = 1e-8;
 
 /// A sweep on trial.
 pub struct Candidate<'a> {
@@ -220,8 +221,26 @@ impl Candidate<'_> {
         std::mem::replace(&mut self.workspace.memory.state_mut()[slot], power)
     }
 
-    /// How much greater the log density of its state would be at another power.
+    /// How much greater the log density of its state would be at another power. That is NaN if it
+    /// hangs on an unknown that may have gone further out than numbers go.
     pub fn gain(&mut self, power: f64) -> f64 {
+        let (gain, state) = (self.plain_gain(power), self.workspace.memory.state_mut());
+        let mut clamped = Vec::new();
+        for slot in self.sweep.state.iter().flat_map(Clone::clone) {
+            let inwards = match state[slot] {
+                x if 0.0 < x && x < 1e-200 => 2.0 * x,
+                x if x.abs() > 1e200 => 0.5 * x,
+                x if 1.0 - 1e-15 < x && x < 1.0 => 2.0 * x - 1.0,
+                _ => continue,
+            };
+            clamped.push((slot, std::mem::replace(&mut state[slot], inwards)));
+        }
+        let is_known = clamped.is_empty() || (self.plain_gain(power) - gain).abs() < NEGLIGIBLE_GAIN;
+        clamped.into_iter().for_each(|(slot, value)| self.workspace.memory.state_mut()[slot] = value);
+        if is_known { gain } else { f64::NAN }
+    }
+
+    fn plain_gain(&mut self, power: f64) -> f64 {
         let (own, density) =
             (self.set_power(power), self.sweep.power.as_ref().and_then(|power| power.density.as_deref()));
         let there = density.map(|density| self.workspace.ln_density(density));
@@ -235,6 +254,15 @@ impl Candidate<'_> {
                         .ln_likelihood(self.workspace.memory.state())
             }
         }
+    }
+
+    /// Swaps states with the same sweep on another rung.
+    pub fn trade(&mut self, other: &mut Self) {
+        for slots in &self.sweep.state {
+            self.workspace.memory.slots_mut(slots).swap_with_slice(other.workspace.memory.slots_mut(slots));
+        }
+        let [own, others] = [self, other].map(|rung| rung.updates.iter_mut().filter_map(Update::cursor));
+        own.zip(others).for_each(|(own, other)| own.trade(other));
     }
 
     /// Moves the continuous unknowns of an annealed model uphill.

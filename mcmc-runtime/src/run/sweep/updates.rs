@@ -105,6 +105,13 @@ impl<'a> Update<'a> {
         }
     }
 
+    pub fn cursor(&mut self) -> Option<&mut Cursor<'a>> {
+        match self {
+            Self::Joint(cursor, _) | Self::Separate(cursor, ..) | Self::Exchange(cursor, ..) => Some(cursor),
+            _ => None,
+        }
+    }
+
     fn kernel(&self) -> Option<&dyn Kernel> {
         match self {
             Self::Joint(_, kernel) => Some(&**kernel),

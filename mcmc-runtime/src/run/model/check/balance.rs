@@ -52,10 +52,10 @@ impl Element {
         (low < value && value < high) || (self.is_discrete && (low..=high).contains(&value))
     }
 
-    /// Whether a draw may have been further out than numbers go.
+    /// Whether a draw may have been further out than numbers go, or its square may be.
     fn is_rounded(&self, value: f64) -> bool {
         let is_at = |end: f64| end.is_finite() && (value - end).abs() <= 1e-300 + 1e-14 * end.abs();
-        !self.is_discrete && (value.abs() >= 1e300 || self.ends.into_iter().any(is_at))
+        !self.is_discrete && (value.abs() >= 1e150 || self.ends.into_iter().any(is_at))
     }
 }
 

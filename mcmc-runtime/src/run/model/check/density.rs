@@ -1,8 +1,8 @@
 //! A compiled density has one value however it is computed, and its gradient is its slope.
 
-use super::super::start::Starter;
+use super::super::start::{Given, Starter};
 use super::{ELEMENTS, Reference, TOLERANCE, agree, workspace};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::numeric::{BATCH, Rng};
 use crate::plan::coordinates::Coordinates;
 use crate::plan::posterior::Posterior;
@@ -10,13 +10,23 @@ use crate::run::sweep::Evaluator;
 use crate::update::Target;
 
 /// Checks a posterior's density at some random states, and returns them.
-pub fn check(posterior: &Posterior, reference: Option<&Reference>, rng: &mut Rng) -> Result<[Vec<f64>; 3]> {
+pub fn check(
+    posterior: &Posterior,
+    reference: Option<&Reference>,
+    given: &Given,
+    rng: &mut Rng,
+) -> Result<[Vec<f64>; 3]> {
     let continuous: Vec<_> =
         posterior.unknowns.iter().filter(|unknown| !unknown.is_discrete()).cloned().collect();
     let coordinates = Coordinates::joint(posterior, &continuous);
     let density = posterior.joint_density(&continuous, &coordinates, true);
-    let starter = Starter::new(posterior, &density, &[]);
-    let states = [starter.find(rng)?, starter.find(rng)?, starter.find(rng)?];
+    // The user's start is a last resort, since states that differ test more.
+    let [random, given] = [&[], given].map(|given| Starter::new(posterior, &density, given));
+    let (starter, first) = match random.find(rng) {
+        Err(Error::NoStart { .. }) => (&given, given.find(rng)?),
+        found => (&random, found?),
+    };
+    let states = [first, starter.find(rng)?, starter.find(rng)?];
     for state in &states {
         let mut workspace = workspace(posterior.bound, state, rng);
         workspace.batch.broadcast(&workspace.memory, &(0..state.len()));

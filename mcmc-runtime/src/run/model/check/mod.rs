@@ -8,6 +8,7 @@ mod conditionals;
 mod density;
 mod rules;
 
+use super::start::given_values;
 use crate::bind::{Bound, Erased, Layout};
 use crate::data::Table;
 use crate::error::{Error, Result};
@@ -15,6 +16,7 @@ use crate::numeric::{BATCH, Rng};
 use crate::plan::posterior::Posterior;
 use crate::plan::{Choices, Reduced};
 use crate::run::sweep::Workspace;
+use crate::settings::Settings;
 use crate::store::{Region, Term};
 use crate::tape::{Program, Request};
 use mcmc_core::conjugacy::Kernel;
@@ -35,15 +37,23 @@ pub struct Generated<'a> {
 }
 
 impl Generated<'_> {
-    pub fn check(&self, model: &Erased, choices: &Choices, seed: u64) -> Result<()> {
+    pub fn check(&self, model: &Erased, settings: &Settings) -> Result<()> {
         model.with_room(true, |_, bound| {
-            let rng = &mut Rng::seed_from_u64(seed);
+            let rng = &mut Rng::seed_from_u64(settings.seed.unwrap_or(0));
             let (posterior, reference) = (Posterior::new(bound)?, Reference::new(self, bound));
-            let states = density::check(&posterior, Some(&reference), rng)?;
+            let (choices, given) =
+                (settings.choices_for(&posterior)?, given_values(&settings.starts, bound)?);
+            let states = density::check(&posterior, Some(&reference), &given, rng)?;
             states.iter().try_for_each(|state| conditionals::check(&posterior, &reference, state, rng))?;
             rules::check_gibbs(&posterior, &states[0], rng)?;
-            let reduced = Reduced::new(posterior.clone(), choices)?;
-            let states = density::check(&reduced.core, None, rng)?;
+            let (mut reduced, wary) = (
+                Reduced::new(posterior.clone(), &choices)?,
+                Choices { distrusts_gaussian: true, ..choices.clone() },
+            );
+            if !reduced.reductions.iter().all(|each| rules::is_sound(&posterior, &each.draw, &states[0])) {
+                reduced = Reduced::new(posterior.clone(), &wary)?;
+            }
+            let states = density::check(&reduced.core, None, &given, rng)?;
             rules::check_reductions(&posterior, &reduced, states, rng)
         })
     }

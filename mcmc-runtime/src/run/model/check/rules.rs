@@ -11,6 +11,7 @@ use crate::plan::rules::{self, ExactDraw, gaussian};
 use crate::plan::{Reduced, Reduction};
 use crate::run::sweep::Workspace;
 use crate::tape::{Program, Request};
+use rand::SeedableRng;
 use std::ops::Range;
 
 /// The Jacobian of a change of variables takes a pass over them for each of them.
@@ -24,13 +25,23 @@ pub fn check_gibbs(posterior: &Posterior, state: &[f64], rng: &mut Rng) -> Resul
         draws.extend(rules::gibbs(posterior, unknown)?.unwrap_or_default());
     }
     let joint = whole(posterior);
-    for draw in &draws {
+    for draw in draws.iter().filter(|draw| is_sound(posterior, draw, state)) {
         let program = Request { results: &draw.batches, ..Request::default() }.compile(posterior.store);
         with_balance(posterior, (&joint, draw, &program), rng, |balance| {
             check_draw(balance, posterior, draw, state)
         })?;
     }
     Ok(())
+}
+
+/// Whether a run would trust a draw's factorisation at this state.
+pub fn is_sound(posterior: &Posterior, draw: &ExactDraw, state: &[f64]) -> bool {
+    draw.audit.is_none_or(|audit| {
+        let program = Request { regions: &[audit], ..Request::default() }.compile(posterior.store);
+        let mut workspace = workspace(posterior.bound, state, &mut Rng::seed_from_u64(0));
+        workspace.run(&program);
+        workspace.memory.slots(&posterior.store.slots(audit)).iter().all(|&holds| holds == 1.0)
+    })
 }
 
 /// Undoes the reductions one by one, from some states of what is left after them all.

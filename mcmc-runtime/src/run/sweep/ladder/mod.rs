@@ -115,9 +115,7 @@ impl Ladder {
         }
         let is_accepted = accepts(ln_ratio, rng);
         if let (true, [a, b, rest @ ..]) = (is_accepted, &mut rungs[cold..]) {
-            a.sweep.state.iter().for_each(|slots| {
-                a.workspace.memory.slots_mut(slots).swap_with_slice(b.workspace.memory.slots_mut(slots))
-            });
+            a.trade(b);
             self.has_been_hot.swap(cold, cold + 1);
             self.has_been_hot[cold + 1] |= rest.is_empty() && (self.is_parallel || self.is_heating);
             self.round_trips += usize::from(cold == 0 && std::mem::take(&mut self.has_been_hot[0]));
