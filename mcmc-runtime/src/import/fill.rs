@@ -3,12 +3,12 @@
 use super::cell::simplified;
 use super::coding::{Coding, Known, renumber};
 use super::sheet::{Cells, quoted};
-use super::{Data, Source};
+use super::{Data, Origin};
 use crate::data::axes::{Axes, Axis, Names};
 use crate::data::{MISSING, Shape, Table};
 use crate::error::{Error, Result, refuse};
 use crate::fit::Header;
-use mcmc_core::expr::{Binary, Expr, Graph, Op, reachable_through};
+use mcmc_core::expr::{Binary, Expr, Graph, Op, Source, reachable_through};
 use mcmc_core::ir::{Field, Kind, Model, Role};
 
 struct Filler<'a> {
@@ -28,25 +28,25 @@ pub fn fill(data: &Data, graph: &[u8], fitted: Option<&Header>) -> Result<(Vec<T
     let model: Model<Expr> = Model::decode(graph, &arena);
     let fields = &model.fields[..model.fields.iter().filter(|field| !field.is_constant).count()];
     if let Some((name, _)) =
-        data.sources.iter().find(|(name, _)| fields.iter().all(|field| field.name != *name))
+        data.origins.iter().find(|(name, _)| fields.iter().all(|field| field.name != *name))
     {
         let known: Vec<_> = fields.iter().map(|field| &field.name[..]).collect();
         return refuse(format!("the model has no field {name}; it has {}", known.join(", ")));
     }
     let mut filler =
         Filler { data, fields, axes: Axes::of(&model), fitted, groups: Vec::new(), names: Vec::new() };
-    let sources: Vec<Option<Source>> =
-        fields.iter().map(|field| filler.source(field)).collect::<Result<_>>()?;
+    let origins: Vec<Option<Origin>> =
+        fields.iter().map(|field| filler.origin(field)).collect::<Result<_>>()?;
     let mut tables = vec![None; fields.len()];
     // Counts that are given help to tell indices from names, and those that are not come last.
     for is_scalar in [true, false] {
         if !is_scalar {
-            (0..fields.len()).try_for_each(|number| filler.find_groups(&model, number, &sources, &tables))?;
+            (0..fields.len()).try_for_each(|number| filler.find_groups(&model, number, &origins, &tables))?;
         }
-        for (number, source) in
-            sources.iter().enumerate().filter(|(k, _)| (fields[*k].rank == 0) == is_scalar)
+        for (number, origin) in
+            origins.iter().enumerate().filter(|(k, _)| (fields[*k].rank == 0) == is_scalar)
         {
-            tables[number] = source.as_ref().map(|source| filler.table(number, source)).transpose()?;
+            tables[number] = origin.as_ref().map(|origin| filler.table(number, origin)).transpose()?;
         }
     }
     let table = |(number, field): (usize, &Field)| {
@@ -63,13 +63,13 @@ pub fn fill(data: &Data, graph: &[u8], fitted: Option<&Header>) -> Result<(Vec<T
 }
 
 impl Filler<'_> {
-    fn source(&self, field: &Field) -> Result<Option<Source>> {
-        if let Some((_, source)) = self.data.sources.iter().find(|(name, _)| *name == field.name) {
-            return Ok(Some(source.clone()));
+    fn origin(&self, field: &Field) -> Result<Option<Origin>> {
+        if let Some((_, origin)) = self.data.origins.iter().find(|(name, _)| *name == field.name) {
+            return Ok(Some(origin.clone()));
         }
         let found: Vec<_> =
             self.data.sheets.iter().map(|sheet| sheet.find(&field.name)).collect::<Result<_>>()?;
-        Ok(found.iter().any(Option::is_some).then(|| Source::Column(field.name.clone())))
+        Ok(found.iter().any(Option::is_some).then(|| Origin::Column(field.name.clone())))
     }
 
     fn earlier(&self, test: impl Fn(&Names) -> bool) -> Option<&[String]> {
@@ -92,12 +92,12 @@ impl Filler<'_> {
         &mut self,
         model: &Model<Expr>,
         number: usize,
-        sources: &[Option<Source>],
+        origins: &[Option<Origin>],
         tables: &[Option<Table>],
     ) -> Result<()> {
         let (field, axis) = (&self.fields[number], Axis::Values(number as u32));
-        match &sources[number] {
-            Some(Source::Column(column)) if field.rank == 1 && field.kind == Kind::Integer => {
+        match &origins[number] {
+            Some(Origin::Column(column)) if field.rank == 1 && field.kind == Kind::Integer => {
                 let around = self.axes.around(axis);
                 // An index of rows is no group.
                 if around.len() > 1 && !around.contains(&Axis::OfField(number as u32, 0)) {
@@ -113,8 +113,8 @@ impl Filler<'_> {
                         (None, None) => Known::Count(count(tables)),
                     };
                     let column_of = |other: &Axis| match *other {
-                        Axis::Values(other) => match sources.get(other as usize)? {
-                            Some(Source::Column(name)) => Some(&name[..]),
+                        Axis::Values(other) => match origins.get(other as usize)? {
+                            Some(Origin::Column(name)) => Some(&name[..]),
                             _ => None,
                         },
                         _ => None,
@@ -152,7 +152,7 @@ impl Filler<'_> {
                     self.groups.push((axis, coding));
                 }
             }
-            Some(Source::Pivot { keys, .. }) => {
+            Some(Origin::Pivot { keys, .. }) => {
                 for (depth, key) in keys.iter().enumerate() {
                     let axis = Axis::OfField(number as u32, depth);
                     let coding = Coding::new(
@@ -172,17 +172,17 @@ impl Filler<'_> {
         self.groups.iter().find(|(known, _)| *known == axis).map(|(_, coding)| coding)
     }
 
-    fn table(&mut self, number: usize, source: &Source) -> Result<Table> {
+    fn table(&mut self, number: usize, origin: &Origin) -> Result<Table> {
         let field = &self.fields[number];
-        let table = match source {
-            Source::Value(table) => table.clone(),
-            Source::Matrix(columns) => self.matrix(number, columns)?,
-            Source::Pivot { column, keys } => self.pivot(number, column, keys.len())?,
-            Source::Column(column) => {
+        let table = match origin {
+            Origin::Value(table) => table.clone(),
+            Origin::Matrix(columns) => self.matrix(number, columns)?,
+            Origin::Pivot { column, keys } => self.pivot(number, column, keys.len())?,
+            Origin::Column(column) => {
                 let (sheet, cells) = self.data.find(column)?;
                 self.vector(number, sheet, cells, self.values(number, cells)?)?
             }
-            Source::Dummy { column, level } => {
+            Origin::Dummy { column, level } => {
                 let ((sheet, cells), coding) =
                     (self.data.find(column)?, Coding::new(self.data, column, Known::Nothing)?);
                 let code = coding.names.iter().position(|name| name == level);
@@ -418,7 +418,7 @@ impl Filler<'_> {
 fn is_a_quantity(model: &Model<Expr>, field: usize, kin: &[Axis]) -> bool {
     let is_kin = |node: &Expr| match node.op() {
         Op::Counter(tag) => kin.contains(&Axis::Counter(tag)),
-        Op::Element(mcmc_core::expr::Source::Field(other)) => kin.contains(&Axis::Values(other)),
+        Op::Element(Source::Field(other)) => kin.contains(&Axis::Values(other)),
         _ => false,
     };
     let computes = |node: Expr| match node.op() {
@@ -434,7 +434,7 @@ fn is_a_quantity(model: &Model<Expr>, field: usize, kin: &[Axis]) -> bool {
     !model.observed_fields().contains(&field)
         && reachable_through(&values, computes)
             .iter()
-            .any(|node| node.op() == Op::Element(mcmc_core::expr::Source::Field(field as u32)))
+            .any(|node| node.op() == Op::Element(Source::Field(field as u32)))
 }
 
 /// Whether a column is of names, and not of numbers with a slip among them.

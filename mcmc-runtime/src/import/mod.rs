@@ -27,13 +27,13 @@ pub struct Data {
     sheets: Vec<Sheet>,
     /// The column that each further table shares with the first.
     keys: Vec<String>,
-    sources: Vec<(String, Source)>,
+    origins: Vec<(String, Origin)>,
     levels: Vec<(String, Vec<String>)>,
 }
 
 /// What fills a field.
 #[derive(Clone)]
-enum Source {
+enum Origin {
     Column(String),
     Value(Table),
     Matrix(Vec<String>),
@@ -52,25 +52,25 @@ impl Data {
     /// # Errors
     /// If it cannot be read, has no header, or has a row of another length.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let (keys, sources, levels) = Default::default();
-        Ok(Self { sheets: vec![Sheet::read(path.as_ref())?], keys, sources, levels })
+        let (keys, origins, levels) = Default::default();
+        Ok(Self { sheets: vec![Sheet::read(path.as_ref())?], keys, origins, levels })
     }
 
-    fn with(mut self, field: &str, source: Source) -> Self {
-        self.sources.insert(0, (field.into(), source));
+    fn with(mut self, field: &str, origin: Origin) -> Self {
+        self.origins.insert(0, (field.into(), origin));
         self
     }
 
     /// Fills a field from a column of another name.
     #[must_use]
     pub fn column(self, field: &str, column: &str) -> Self {
-        self.with(field, Source::Column(column.into()))
+        self.with(field, Origin::Column(column.into()))
     }
 
     /// Fills a field with a number, or with `Vec`s or arrays of them.
     #[must_use]
     pub fn value(self, field: &str, value: impl Array) -> Self {
-        self.with(field, Source::Value(Table::of(&value)))
+        self.with(field, Origin::Value(Table::of(&value)))
     }
 
     /// Fills a matrix with a row for each row of the table. A column of text, or one with
@@ -78,20 +78,20 @@ impl Data {
     /// label the coefficients.
     #[must_use]
     pub fn matrix(self, field: &str, columns: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.with(field, Source::Matrix(strings(columns)))
+        self.with(field, Origin::Matrix(strings(columns)))
     }
 
     /// Fills a field with 1 where a column has this level, and 0 elsewhere.
     #[must_use]
     pub fn dummy(self, field: &str, column: &str, level: &str) -> Self {
-        self.with(field, Source::Dummy { column: column.into(), level: level.into() })
+        self.with(field, Origin::Dummy { column: column.into(), level: level.into() })
     }
 
     /// Fills a nested field from a column of a long table, with an index for each key, as
     /// `weight[rat][day]`. If the field has one more index, that counts the rows that share the keys.
     #[must_use]
     pub fn pivot(self, field: &str, column: &str, keys: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        self.with(field, Source::Pivot { column: column.into(), keys: strings(keys) })
+        self.with(field, Origin::Pivot { column: column.into(), keys: strings(keys) })
     }
 
     /// Numbers the names in a column in this order, from 0, and refuses any other.

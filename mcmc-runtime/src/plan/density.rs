@@ -2,6 +2,7 @@
 
 use super::coordinates::Coordinates;
 use super::posterior::{Factor, Holder, OUTSIDE, Posterior, Unknown};
+use super::tiers::Tiers;
 use crate::numeric::LANES;
 use crate::store::{Batch, Region, Term, monomials};
 use crate::tape::{Program, Request};
@@ -28,6 +29,7 @@ pub struct Density {
     /// Takes the totals that only other unknowns change. It must run whenever those have moved.
     pub prepare: Program,
     pub evaluate: Program,
+    pub tiers: Tiers,
     pub constrain: Program,
     pub unconstrain: Program,
     /// Whether the coordinates must be found again before each step: because other unknowns move
@@ -207,6 +209,7 @@ impl<'g> Posterior<'_, 'g> {
         let is_own = |region: Region| {
             region == coordinates.region || tuning.is_some_and(|(tuning, ..)| *tuning == region)
         };
+        let evaluate = program(&results, None);
         Density {
             position: store.slots(coordinates.region),
             elements: coordinates
@@ -220,7 +223,8 @@ impl<'g> Posterior<'_, 'g> {
             landmarks: Vec::new(),
             prepare: Request { results: &totals, ..Request::default() }.compile(store),
             value: store.slots(value),
-            evaluate: program(&results, None),
+            tiers: Tiers::new(self, (&results, &evaluate), &regions, |results| program(results, None)),
+            evaluate,
             constrain: Request { definitions, regions: &regions, ..Request::default() }.compile(store),
             unconstrain: Request { results: &coordinates.unconstrain, ..Request::default() }.compile(store),
             is_anchored: store.reads(&roots).iter().any(|&(region, _)| !is_own(region))

@@ -18,6 +18,7 @@ pub mod rules;
 mod smoothness;
 mod supplied;
 mod sweep;
+mod tiers;
 
 pub use choices::{Choices, Conditional, Mover};
 pub use exchange::Contrasts;

@@ -3,13 +3,13 @@
 
 use super::Store;
 use mcmc_core::expr::{Binary, Expr, Op, reachable_through};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// The value of an expression in each row.
 #[derive(Clone)]
 pub enum Values {
     Same(f64),
-    Each(Rc<[f64]>),
+    Each(Arc<[f64]>),
 }
 
 impl Values {

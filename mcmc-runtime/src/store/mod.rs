@@ -21,7 +21,6 @@ use mcmc_core::expr::{Callee, Decomposition, Expr, Graph, Interval, Op, reachabl
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 /// The number of a region.
@@ -97,7 +96,7 @@ struct RegionFacts<'g> {
 
 pub struct Store<'g> {
     pub graph: &'g Graph,
-    columns: RefCell<Vec<Rc<[f64]>>>,
+    columns: RefCell<Vec<Arc<[f64]>>>,
     /// Columns by a fingerprint, so that equal ones are one node.
     fingerprints: RefCell<FxHashMap<u64, Vec<u32>>>,
     evaluated: RefCell<FxHashMap<Expr<'g>, Values>>,
@@ -125,7 +124,7 @@ impl<'g> Store<'g> {
         self.column(positions.into_iter().map(|position| position as f64))
     }
 
-    fn shared_column(&self, values: Rc<[f64]>) -> Expr<'g> {
+    fn shared_column(&self, values: Arc<[f64]>) -> Expr<'g> {
         let first = values.first().copied().unwrap_or(0.0);
         if values.iter().all(|&value| value == first || value.to_bits() == first.to_bits()) {
             return self.constant(first);
@@ -134,7 +133,7 @@ impl<'g> Store<'g> {
         self.graph.leaf(Op::Column(self.intern(values)), &[], bounds, false)
     }
 
-    fn intern(&self, values: Rc<[f64]>) -> u32 {
+    fn intern(&self, values: Arc<[f64]>) -> u32 {
         let mix = |(hash, k): (u64, u64), value: &f64| {
             (hash.wrapping_add(value.to_bits().rotate_left(k as u32)), k + 7)
         };
@@ -150,12 +149,12 @@ impl<'g> Store<'g> {
 
     /// The value of a table at a position, which may depend on unknowns.
     pub fn lookup(&self, table: impl IntoIterator<Item = f64>, position: Expr<'g>) -> Expr<'g> {
-        let table: Rc<[f64]> = table.into_iter().collect();
+        let table: Arc<[f64]> = table.into_iter().collect();
         let bounds = Interval::around(&table);
         self.graph.leaf(Op::Lookup(self.intern(table)), &[position], bounds, false)
     }
 
-    pub fn table(&self, number: u32) -> Rc<[f64]> {
+    pub fn table(&self, number: u32) -> Arc<[f64]> {
         self.columns.borrow()[number as usize].clone()
     }
 

@@ -71,7 +71,7 @@ struct Stage {
     is_wide: bool,
     /// One after another. A column is known by where it starts.
     columns: Vec<Lanes>,
-    tables: Vec<Vec<f64>>,
+    tables: Vec<std::sync::Arc<[f64]>>,
     /// What it does in place of a tape.
     dense: Option<dense::Routine>,
 }

@@ -231,7 +231,7 @@ impl<'g> Builder<'_, 'g> {
         match node.op() {
             Op::Read(region) => Operation::Load(self.place(region, args[0])),
             Op::Lookup(table) => {
-                self.stage.tables.push(self.store.table(table).to_vec());
+                self.stage.tables.push(self.store.table(table));
                 Operation::Lookup(self.stage.tables.len() - 1, self.register(args[0]))
             }
             Op::Unary(Unary::Logistic) if self.tails.contains_key(&args[0]) => {

@@ -55,9 +55,17 @@ impl Workspace {
 
     /// The value of a density that has no coordinates.
     pub fn ln_density(&mut self, density: &Density) -> f64 {
-        self.run(&density.evaluate);
+        self.evaluate(density)[0]
+    }
+
+    fn evaluate(&mut self, density: &Density) -> &[f64] {
+        self.evaluate_by(density.tiers.at(self.memory.state()).unwrap_or(&density.evaluate), density)
+    }
+
+    fn evaluate_by(&mut self, program: &Program, density: &Density) -> &[f64] {
+        self.run(program);
         self.clean(density, false);
-        self.memory.slots(&density.value)[0]
+        self.memory.slots(&density.value)
     }
 
     /// Replaces NaN and +∞ by −∞, and notes which statements were at fault.
@@ -126,24 +134,18 @@ impl Evaluator<'_> {
             self.measured.iter_mut().zip(values.iter().chain(&[1.0])).for_each(|(sum, value)| *sum += value);
         }
     }
-
-    fn evaluate(&mut self, program: &Program) -> &[f64] {
-        self.workspace.run(program);
-        self.workspace.clean(self.density, false);
-        self.workspace.memory.slots(&self.density.value)
-    }
 }
 
 impl Target for Evaluator<'_> {
     fn ln_density(&mut self, x: &[f64]) -> f64 {
         self.place(x);
-        self.evaluate(&self.density.evaluate)[0]
+        self.workspace.evaluate(self.density)[0]
     }
 
     fn gradient(&mut self, x: &[f64], gradient: &mut [f64]) -> f64 {
         let (program, slots) = self.density.gradient.as_ref().expect("joint densities have gradients");
         self.place(x);
-        let ln_density = self.evaluate(program)[0];
+        let ln_density = self.workspace.evaluate_by(program, self.density)[0];
         gradient.copy_from_slice(self.workspace.memory.slots(slots));
         ln_density
     }
@@ -256,6 +258,6 @@ impl Sites for Evaluator<'_> {
     fn ln_densities(&mut self, sites: Range<usize>, x: &[f64]) -> &[f64] {
         self.workspace.memory.slots_mut(&self.density.position)[sites].copy_from_slice(x);
         self.workspace.work += 6.0 * x.len() as f64;
-        self.evaluate(&self.density.evaluate)
+        self.workspace.evaluate(self.density)
     }
 }
