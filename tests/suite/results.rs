@@ -65,7 +65,7 @@ fn sweeps_allocate_nothing() {
             allocation_counter::measure(|| drop(sampler.draws(draws).threads(1).run())).count_total
         })
     };
-    assert_eq!(counts(2500), counts(5000));
+    assert_eq!(counts(500), counts(2500));
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! The draws of one number.
 
-use super::buffer::Buffer;
 use super::diagnostics::{self, Ranker, effective_size, halves, quantile, r_hat};
 use std::borrow::Cow;
 use std::ops::Range;
@@ -14,7 +13,7 @@ const QUANTILES: [f64; 3] = [0.05, 0.5, 0.95];
 /// the element holds NaN, and the statistics are those of the other draws.
 #[derive(Clone)]
 pub struct Draws {
-    pub(super) all: Arc<Buffer>,
+    pub(super) all: Arc<Vec<f64>>,
     pub(super) range: Range<usize>,
     pub(super) chains: usize,
     /// Whether NaN stands for a draw that lacks this scalar.
@@ -53,7 +52,7 @@ impl Draws {
             "{} values do not make {chains} equal chains",
             values.len()
         );
-        Self { range: 0..values.len(), all: Arc::new(Buffer::Heap(values)), chains, has_gaps: false }
+        Self { range: 0..values.len(), all: Arc::new(values), chains, has_gaps: false }
     }
 
     /// All the draws, chain after chain.

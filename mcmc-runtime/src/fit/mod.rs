@@ -1,6 +1,5 @@
 //! The result of a run.
 
-mod buffer;
 pub mod diagnostics;
 mod draws;
 pub mod estimate;

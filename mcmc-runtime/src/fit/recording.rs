@@ -1,6 +1,5 @@
 //! Where the recorded draws are kept: a column for each scalar, chain after chain.
 
-use super::buffer::Buffer;
 use super::{Draws, Layout, Variable};
 use crate::data::{Nested, Table, element_name};
 use crate::error::{Error, Result, refuse};
@@ -13,7 +12,7 @@ pub struct Recording {
     pub(crate) layout: Arc<Layout>,
     pub(crate) chains: usize,
     pub(crate) draws: usize,
-    pub(crate) values: Arc<Buffer>,
+    pub(crate) values: Arc<Vec<f64>>,
 }
 
 /// One recorded scalar.
@@ -41,14 +40,14 @@ impl Recording {
     /// Room for the draws.
     pub(crate) fn new(layout: Arc<Layout>, chains: usize, draws: usize) -> Result<Self> {
         let count = (layout.columns + 2).checked_mul(chains).and_then(|count| count.checked_mul(draws));
-        let Some(values) = count.and_then(Buffer::zeroed) else {
+        let Some(count) = count.filter(|&count| Vec::<f64>::new().try_reserve_exact(count).is_ok()) else {
             let gigabytes = 8e-9 * (layout.columns + 2) as f64 * chains as f64 * draws as f64;
             let advice = "ask for fewer, `omit` large variables, or `stream` to a file";
             return refuse(format!(
                 "the draws would need {gigabytes:.0} GB, which is more memory than there is; {advice}"
             ));
         };
-        Ok(Self { layout, chains, draws, values: Arc::new(values) })
+        Ok(Self { layout, chains, draws, values: Arc::new(vec![0.0; count]) })
     }
 
     /// The draws of all chains together.
