@@ -116,6 +116,14 @@ fn an_index_out_of_range_has_no_density_though_its_value_is_plain() {
     let fit = checked_fit(&Tested { t: vec![1.0, 2.0], y: 0.0 });
     assert_mean(&fit.k, 0.5);
     assert!(fit.warnings().iter().any(|warning| matches!(warning, mcmc_model::Warning::InvalidValues(_))));
+
+    model! {
+        struct Root { y: f64 }
+        z ~ Bernoulli(0.5);
+        observe y ~ Normal((z - 0.5).sqrt(), 1);
+    }
+    let fit = sampler(&Root { y: 0.0 }).run().unwrap();
+    assert!(fit.warnings().iter().any(|warning| matches!(warning, mcmc_model::Warning::InvalidValues(_))));
 }
 
 const HALF: f64 = 0.5;
@@ -219,6 +227,26 @@ fn a_label_of_no_probability_may_pick_anything() {
         observe y ~ Categorical(c / 10);
     }
     assert_mean(&sampler(&Shares { y: 0 }).run().unwrap().c[0], 1.0 + 9.0 * 0.3);
+
+    model! {
+        struct Stages { t: Vec<Vec<f64>>, e: Vec<Vec<f64>>, y: Vec<usize> }
+        z[0] ~ Categorical([1.0, 0.0, 0.0, 0.0]);
+        for i in 1..y.len() {
+            z[i] ~ Categorical(t[z[i - 1]]);
+        }
+        for i in 0..y.len() {
+            observe y[i] ~ Categorical(e[z[i]]);
+        }
+    }
+    let stages = |second: f64| Stages {
+        t: [[0.9, 0.1, 0.0, 0.0], [0.0, 0.9, 0.1, 0.0], [0.0, 0.0, 1.0, 0.0], [1.0, 0.0, 0.0, 0.0]]
+            .map(Vec::from)
+            .into(),
+        e: vec![vec![0.5, 0.5], vec![second, 0.75], vec![0.5, 0.5], vec![0.0; 2]],
+        y: vec![1; 500],
+    };
+    assert_eq!(sampler(&stages(0.25)).draws(20).run().unwrap().z[0].mean(), 0.0);
+    assert_refused(sampler(&stages(0.5)).run(), &["1.25 is not 1"]);
 }
 
 fn same(x: f64) -> f64 {

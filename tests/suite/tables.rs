@@ -289,6 +289,24 @@ fn numbers_are_not_renumbered_under_a_model_that_computes_with_them() {
     }
     assert_refused(Step::from_data(&data("year,y\n2000,1\n2004,2\n")).map(drop), &["computes with year"]);
 
+    macro_rules! refused {
+        ($i:ident, $year:ident, $y:ident, $a:ident: $($body:tt)*) => {{
+            model! {
+                struct Era { $year: Vec<usize>, $y: Vec<f64> }
+                for j in 0..2 {
+                    $a[j] ~ Normal(0, 1);
+                }
+                for $i in 0..$y.len() {
+                    $($body)*
+                }
+            }
+            assert_refused(Era::from_data(&data("year,y\n2000,1\n2004,2\n")).map(drop), &["computes with year"]);
+        }};
+    }
+    refused!(i, year, y, a: observe y[i] ~ if year[i] >= 2004 { Normal(a[year[i]], 1) } else { Normal(0, 1) };);
+    refused!(i, year, y, a: observe y[i] ~ Normal(a[year[i]] + a[if year[i] >= 2004 { 1 } else { 0 }], 1););
+    refused!(i, year, y, a: observe y[i] ~ Normal(a[year[i]] + a[year[i] % 2], 1););
+
     model! {
         struct One { y: Vec<Option<f64>> }
         for i in 0..y.len() {

@@ -260,4 +260,13 @@ fn a_prior_that_is_mostly_below_the_least_number_is_tempered() {
     for sampler in [tempered(), tempered().update(.., Gibbs), tempered().update(.., Slice::default())] {
         assert_evidence(&sampler.run().unwrap(), 120f64.ln() + ln_beta(3.01, 7.01) - ln_beta(0.01, 0.01));
     }
+
+    model! {
+        struct Ratio { y: u64 }
+        a ~ Gamma(0.003, rate = 1);
+        b ~ Gamma(0.003, rate = 1);
+        observe y ~ Binomial(10, a / (a + b));
+    }
+    let fit = Ratio { y: 3 }.sampler().seed(1).quiet().parallel_tempering().run().unwrap();
+    assert_evidence(&fit, 120f64.ln() + ln_beta(3.003, 7.003) - ln_beta(0.003, 0.003));
 }

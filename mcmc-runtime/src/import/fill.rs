@@ -8,8 +8,8 @@ use crate::data::axes::{Axes, Axis, Names};
 use crate::data::{MISSING, Shape, Table};
 use crate::error::{Error, Result, refuse};
 use crate::fit::Header;
-use mcmc_core::expr::{Binary, Expr, Graph, Op, Source, reachable_through};
-use mcmc_core::ir::{Field, Kind, Model, Role};
+use mcmc_core::expr::{Binary, Expr, Graph, Op, Source, reachable, reachable_through};
+use mcmc_core::ir::{Control, Field, Kind, Model, Role};
 
 struct Filler<'a> {
     data: &'a Data,
@@ -426,11 +426,19 @@ fn is_a_quantity(model: &Model<Expr>, field: usize, kin: &[Axis]) -> bool {
         Op::Binary(function) => !(function.is_comparison() && node.args().iter().all(is_kin)),
         _ => true,
     };
-    let values: Vec<_> = model
+    let controls = model.scopes.iter().flat_map(|scope| match scope.control {
+        Control::Loop { from, to, .. } => [from, to],
+        Control::When(condition) => [condition; 2],
+    });
+    let mut values: Vec<_> = model
         .statements
         .iter()
         .map(|s| if let Role::Let { value, .. } = s.role { value } else { s.density })
+        .chain(controls)
         .collect();
+    // An index may add and multiply positions; anything else in one is about the values.
+    let is_on_values = |node: &Expr| matches!(node.op(), Op::Binary(function) if function != Binary::Mul);
+    values.extend(reachable(&values).into_iter().filter(is_on_values));
     !model.observed_fields().contains(&field)
         && reachable_through(&values, computes)
             .iter()

@@ -97,20 +97,46 @@ fn survey<'g>(
         for piece in gone.iter().chain(&integers) {
             scatter(bound, piece, 0..piece.runs.len(), workspace.memory.state_mut(), rng);
         }
-        // A value that its prior rules out is drawn again.
-        let is_possible = (0..MOST_REDRAWS).any(|_| {
-            workspace.run(&derive);
-            integers.iter().all(|piece| {
-                let priors = store.values_at(piece.statement.density, workspace.memory.state());
-                let rows: Vec<_> = (0..piece.runs.len()).filter(|&row| !priors.at(row).is_finite()).collect();
+        let mut redraw = |workspace: &mut Workspace, rows: &[Vec<usize>]| {
+            for (piece, rows) in integers.iter().zip(rows) {
                 scatter(bound, piece, rows.iter().copied(), workspace.memory.state_mut(), rng);
-                rows.is_empty()
-            })
-        });
-        let state = workspace.memory.state();
-        for &(piece, check) in checks.iter().filter(|_| is_possible) {
-            if let Some(row) = store.values_at(check.holds, state).find(|holds| holds == 0.0) {
-                report((piece, check), row, state)?;
+            }
+            workspace.run(&derive);
+        };
+        let ruled_out = |state: &[f64]| -> Vec<Vec<usize>> {
+            let rows_of = |piece: &&Piece<'g>| {
+                let priors = store.values_at(piece.statement.density, state);
+                (0..piece.runs.len()).filter(|&row| !priors.at(row).is_finite()).collect()
+            };
+            integers.iter().map(rows_of).collect()
+        };
+        // A value that its prior rules out is drawn again.
+        let mut impossible = Vec::new();
+        for _ in 0..MOST_REDRAWS {
+            redraw(&mut workspace, &impossible);
+            impossible = ruled_out(workspace.memory.state());
+            if impossible.iter().all(Vec::is_empty) {
+                break;
+            }
+        }
+        for &(piece, check) in checks {
+            let state = workspace.memory.state();
+            let (holds, subjects) =
+                (store.values_at(check.holds, state), store.values_at(check.subject.1, state));
+            // An identity is undefined where an index is out of range, which is a fault of its own.
+            let fails = |holds: f64| holds == 0.0 || (holds.is_nan() && check.fault != Fault::Identity);
+            let mut rows: Vec<_> = (0..piece.runs.len()).filter(|&row| fails(holds.at(row))).collect();
+            // A long chain may still have impossible values. A row that changes with them proves nothing.
+            for _ in 0..MOST_REDRAWS {
+                if rows.is_empty() || impossible.iter().all(Vec::is_empty) {
+                    break;
+                }
+                redraw(&mut workspace, &impossible);
+                let others = store.values_at(check.subject.1, workspace.memory.state());
+                rows.retain(|&row| others.at(row).to_bits() == subjects.at(row).to_bits());
+            }
+            if let Some(&row) = rows.first() {
+                report((piece, check), row, workspace.memory.state())?;
             }
         }
     }

@@ -14,6 +14,7 @@ use crate::run::LogDensity;
 use crate::run::progress::Pace;
 use crate::update::{Archive, Persist, Progress, Transition};
 use rand::{RngExt, SeedableRng};
+use std::f64::consts::SQRT_2;
 
 /// A sweep that needs no more steps than this for an effective draw is kept without trying others.
 const GOOD_ENOUGH: f64 = 12.0;
@@ -44,6 +45,8 @@ pub struct Candidate<'a> {
     has_diverged: bool,
     /// Whether it was given up, as plainly more costly than another.
     is_dropped: bool,
+    /// Scratch for `gain`: the slots at the edge of the numbers, with their values.
+    clamped: Vec<(usize, f64)>,
 }
 
 impl<'a> Job<'a> {
@@ -102,6 +105,7 @@ impl<'a> Job<'a> {
             tally: vec![(0.0, 0.0); sweep.moves.len()],
             has_diverged: false,
             is_dropped: false,
+            clamped: Vec::new(),
         }
     }
 
@@ -225,18 +229,19 @@ impl Candidate<'_> {
     /// hangs on an unknown that may have gone further out than numbers go.
     pub fn gain(&mut self, power: f64) -> f64 {
         let (gain, state) = (self.plain_gain(power), self.workspace.memory.state_mut());
-        let mut clamped = Vec::new();
         for slot in self.sweep.state.iter().flat_map(Clone::clone) {
+            // Equal factors would cancel in a ratio.
+            let factor = || 2.0 + (SQRT_2 * slot as f64).fract();
             let inwards = match state[slot] {
-                x if 0.0 < x && x < 1e-200 => 2.0 * x,
-                x if x.abs() > 1e200 => 0.5 * x,
-                x if 1.0 - 1e-15 < x && x < 1.0 => 2.0 * x - 1.0,
+                x if 0.0 < x && x < 1e-200 => x * factor(),
+                x if x.abs() > 1e200 => x / factor(),
+                x if 1.0 - 1e-15 < x && x < 1.0 => 1.0 - (1.0 - x) * factor(),
                 _ => continue,
             };
-            clamped.push((slot, std::mem::replace(&mut state[slot], inwards)));
+            self.clamped.push((slot, std::mem::replace(&mut state[slot], inwards)));
         }
-        let is_known = clamped.is_empty() || (self.plain_gain(power) - gain).abs() < NEGLIGIBLE_GAIN;
-        clamped.into_iter().for_each(|(slot, value)| self.workspace.memory.state_mut()[slot] = value);
+        let is_known = self.clamped.is_empty() || (self.plain_gain(power) - gain).abs() < NEGLIGIBLE_GAIN;
+        self.clamped.drain(..).for_each(|(slot, value)| self.workspace.memory.state_mut()[slot] = value);
         if is_known { gain } else { f64::NAN }
     }
 

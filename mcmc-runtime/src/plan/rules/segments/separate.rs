@@ -113,9 +113,8 @@ impl<'a, 'g> Separator<'a, 'g> {
             residual.iter().filter(|product| product.1 != one).partition(|(data, _)| !data.varies_by_row());
         let level =
             one.graph().sum(&shared.iter().map(|&(data, function)| data * function).collect::<Vec<_>>());
-        if let (factor, read) = level.scaled()
-            && let Op::Read(region) = read.op()
-        {
+        let (factor, read) = level.scaled();
+        if let Op::Read(region) = read.op() {
             self.centres.push((region, -mean / factor));
         }
         Some([(data - mean, one), (one, level + mean)].into_iter().chain(others).collect())
