@@ -3,7 +3,7 @@
 mod support;
 
 use mcmc_model::prelude::*;
-use support::{HEADING, Rng, design, normal, time, time_with};
+use support::{HEADING, design, logit, normal, time, time_with};
 
 model! {
     struct ChangePoints { y: Vec<f64> }
@@ -47,16 +47,6 @@ model! {
 }
 
 model! {
-    struct Regression { x: Vec<Vec<f64>>, y: Vec<bool> }
-    for j in 0..x[0].len() {
-        b[j] ~ Normal(0, 2);
-    }
-    for i in 0..y.len() {
-        observe y[i] ~ Bernoulli(logit = dot(x[i], b));
-    }
-}
-
-model! {
     struct Lattice { spins: Vec<Vec<bool>> }
     coupling ~ Uniform(0, 1);
     observe spins ~ Ising(coupling);
@@ -76,12 +66,8 @@ fn main() {
     time("components", &[100], |rows, rng| Mixture {
         y: (0..rows).map(|i| (i % 3) as f64 * 5.0 + normal(rng)).collect(),
     });
-    let regression = |rows, rng: &mut Rng| {
-        let x = design(rows, 5, rng);
-        Regression { y: x.iter().map(|x| x[0] - x[1] > 1.7 * normal(rng)).collect(), x }
-    };
-    time_with("parallel", &[300], regression, |model| model.sampler().parallel_tempering());
-    time_with("simulated", &[300], regression, |model| model.sampler().simulated_tempering());
+    time_with("parallel", &[300], logit, |model| model.sampler().parallel_tempering());
+    time_with("simulated", &[300], logit, |model| model.sampler().simulated_tempering());
     time("lattice", &[16 * 16, 32 * 32], |sites, _| {
         let blank = Lattice { spins: vec![vec![false; sites.isqrt()]; sites.isqrt()] };
         blank.simulate_data(&LatticePoint { coupling: 0.3 }, 1).unwrap()

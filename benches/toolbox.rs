@@ -11,22 +11,7 @@ use mcmc_model::variates::{
 };
 use rand::distr::{Distribution, Open01};
 use rand::{RngExt, SeedableRng};
-use support::{HEADING, Rng, design, normal, time_call, time_with};
-
-model! {
-    struct Logit { x: Vec<Vec<f64>>, y: Vec<bool> }
-    for j in 0..x[0].len() {
-        b[j] ~ Normal(0, 2);
-    }
-    for i in 0..y.len() {
-        observe y[i] ~ Bernoulli(logit = dot(x[i], b));
-    }
-}
-
-fn logit(rows: usize, rng: &mut Rng) -> Logit {
-    let x = design(rows, 5, rng);
-    Logit { y: x.iter().map(|x| x[0] - x[1] > 1.7 * normal(rng)).collect(), x }
-}
+use support::{HEADING, Rng, logit, normal, time_call, time_with};
 
 /// Independent normals, whose scales run from 0.01 to 100.
 fn stretched(size: usize, _: &mut Rng) -> LogDensity<'static> {

@@ -77,3 +77,18 @@ pub fn time_call<T>(name: &str, size: usize, call: impl FnOnce() -> T) {
 pub fn design(rows: usize, columns: usize, rng: &mut Rng) -> Vec<Vec<f64>> {
     (0..rows).map(|_| (0..columns).map(|_| normal(rng)).collect()).collect()
 }
+
+model! {
+    pub struct Logit { x: Vec<Vec<f64>>, y: Vec<bool> }
+    for j in 0..x[0].len() {
+        b[j] ~ Normal(0, 2);
+    }
+    for i in 0..y.len() {
+        observe y[i] ~ Bernoulli(logit = dot(x[i], b));
+    }
+}
+
+pub fn logit(rows: usize, rng: &mut Rng) -> Logit {
+    let x = design(rows, 5, rng);
+    Logit { y: x.iter().map(|x| x[0] - x[1] > 1.7 * normal(rng)).collect(), x }
+}

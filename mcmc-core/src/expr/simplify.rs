@@ -14,26 +14,25 @@ impl Graph {
         if let Some(value) = constants.and_then(|values| op.apply(&values)) {
             return self.constant(value);
         }
-        let simpler =
-            match op {
-                Op::Sum => return self.sum(args),
-                Op::Unary(function) => unary(function, args[0]),
-                Op::Binary(function) => binary(function, args[0], args[1]),
-                Op::Select => select(args[0], args[1], args[2]),
-                Op::Length(_) if args.iter().any(|index| index.is_random()) => {
-                    let any_row =
-                        |&index: &Expr<'g>| if index.is_random() { self.constant(f64::NAN) } else { index };
-                    Some(self.node(op, &args.iter().map(any_row).collect::<Args>()))
-                }
-                Op::LogSumExp if args.len() == 1 => Some(args[0]),
-                Op::LogSumExp if args.iter().any(|arg| arg.is(f64::NEG_INFINITY)) => Some(self.build(
-                    op,
-                    &args.iter().copied().filter(|arg| !arg.is(f64::NEG_INFINITY)).collect::<Args>(),
-                )),
-                Op::Fold(Fold::Sum, _) if args[2].is(0.0) => Some(args[2]),
-                Op::Fold(Fold::Sum, tag) if self.is_whole_simplex(tag, args) => Some(self.constant(1.0)),
-                _ => None,
-            };
+        let simpler = match op {
+            Op::Sum => return self.sum(args),
+            Op::Unary(function) => unary(function, args[0]),
+            Op::Binary(function) => binary(function, args[0], args[1]),
+            Op::Select => select(args[0], args[1], args[2]),
+            Op::Length(_) if args.iter().any(|index| index.is_random()) => {
+                let any_row =
+                    |&index: &Expr<'g>| if index.is_random() { self.constant(f64::NAN) } else { index };
+                Some(self.node(op, &args.iter().map(any_row).collect::<Args>()))
+            }
+            Op::LogSumExp if args.len() == 1 => Some(args[0]),
+            Op::LogSumExp if args.iter().any(|arg| arg.is(f64::NEG_INFINITY)) => {
+                let possible: Args = args.iter().copied().filter(|arg| !arg.is(f64::NEG_INFINITY)).collect();
+                Some(self.build(op, &possible))
+            }
+            Op::Fold(Fold::Sum, _) if args[2].is(0.0) => Some(args[2]),
+            Op::Fold(Fold::Sum, tag) if self.is_whole_simplex(tag, args) => Some(self.constant(1.0)),
+            _ => None,
+        };
         simpler.unwrap_or_else(|| self.node(op, args))
     }
 

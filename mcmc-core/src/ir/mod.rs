@@ -246,6 +246,11 @@ impl<'g> Statement<Expr<'g>> {
         if let Op::Element(Source::Field(field)) = observed?.op() { Some(field as usize) } else { None }
     }
 
+    /// The value of a `let`, and otherwise the density.
+    pub fn computed(&self) -> Expr<'g> {
+        if let Role::Let { value, .. } = self.role { value } else { self.density }
+    }
+
     /// Every expression that it holds directly.
     pub fn roots(&self) -> Vec<Expr<'g>> {
         let mut roots = Vec::new();

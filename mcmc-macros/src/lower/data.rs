@@ -68,9 +68,13 @@ impl Field {
         }
     }
 
+    pub fn is_constant(&self) -> bool {
+        matches!(self.origin, Origin::Constant(_))
+    }
+
     pub fn facts(&self) -> mcmc_core::ir::Field {
         let Self { rank, kind, bounds, is_optional, is_ordinal, .. } = *self;
-        let is_constant = matches!(self.origin, Origin::Constant(_));
+        let is_constant = self.is_constant();
         mcmc_core::ir::Field { name: self.name(), rank, kind, bounds, is_optional, is_ordinal, is_constant }
     }
 

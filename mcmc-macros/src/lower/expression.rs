@@ -1,6 +1,6 @@
 //! Lowers operators, conditions and array literals.
 
-use super::data::{Field, Origin};
+use super::data::Field;
 use super::names::shape_name;
 use super::{Lowering, Value, fail};
 use crate::syntax::text;
@@ -352,11 +352,10 @@ impl<'g, 's> Lowering<'g, 's> {
 
     /// One of Rust's constants may be real although it passes for an integer, and so may a `let` that reads one.
     fn may_hold_a_constant(&self, expr: Expr<'g>) -> bool {
-        let is_constant = |field: &Field| matches!(field.origin, Origin::Constant(_));
         expr.any(|node| match node.op() {
-            Op::Element(Source::Field(field)) => is_constant(&self.fields[field as usize]),
+            Op::Element(Source::Field(field)) => self.fields[field as usize].is_constant(),
             Op::Element(Source::Variable(variable)) => {
-                !self.model.is_unknown(variable as usize) && self.fields.iter().any(is_constant)
+                !self.model.is_unknown(variable as usize) && self.fields.iter().any(Field::is_constant)
             }
             _ => false,
         })

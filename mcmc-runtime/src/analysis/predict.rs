@@ -214,6 +214,7 @@ fn numbers(values: &[f64]) -> usize {
 }
 
 fn lack_of_room(variable: &Variable, model: &Erased) -> Error {
+    // The run's own copy of the model cannot be shared with its threads.
     let graph = Graph::default();
     let program = mcmc_core::ir::Model::decode(model.definition.graph, &graph);
     let number = program.variables.iter().position(|facts| facts.name == variable.name);

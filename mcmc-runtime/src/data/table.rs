@@ -64,6 +64,11 @@ impl Shape {
         self.starts[depth].partition_point(|&start| start <= child) - 1
     }
 
+    /// The elements of the innermost row that has this one.
+    pub(crate) fn siblings(&self, element: usize) -> Range<usize> {
+        self.children(self.rank() - 1, self.parent(self.rank() - 1, element))
+    }
+
     /// The indices that lead to a row at a depth.
     pub(crate) fn index(&self, depth: usize, mut row: usize) -> Vec<usize> {
         let mut index = vec![0; depth];

@@ -63,11 +63,9 @@ impl Layout {
                 let (region, moves) = match &bound.model.statements[statement as usize].role {
                     // One that sums to zero, or to 1, alone is a constant.
                     Role::Unknown { prior, .. } => {
-                        let (shape, is_tied) =
-                            (&layout.shape, matches!(prior.measure, Measure::ZeroSum | Measure::Simplex));
-                        let row =
-                            || shape.children(shape.rank() - 1, shape.parent(shape.rank() - 1, position));
-                        let is_alone = is_tied && (prior.measure == Measure::ZeroSum || row().len() == 1);
+                        let is_alone = prior.measure == Measure::ZeroSum
+                            || (prior.measure == Measure::Simplex
+                                && layout.shape.siblings(position).len() == 1);
                         (layout.unknowns, !is_alone)
                     }
                     _ => (layout.lets, false),

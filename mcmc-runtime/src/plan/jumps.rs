@@ -87,14 +87,13 @@ impl<'g> Posterior<'_, 'g> {
             let (first, positions) = (store.slots(unknown.region).start, store.values(piece.position));
             let turns = piece.statement.presence.map(|presence| store.values(presence.turn));
             for row in 0..piece.runs.len() {
-                let (position, ends, depth) =
-                    (positions.position(row), ends.each_ref().map(|end| end.at(row)), shape.rank() - 1);
+                let (position, ends) = (positions.position(row), ends.each_ref().map(|end| end.at(row)));
                 let (owner, extra, turn) = match size_of.as_ref().zip(turns.as_ref()) {
                     Some((size_of, turns)) => {
                         (Owner::Size(size_of(row).0), size_of(row).1, turns.position(row))
                     }
                     None => {
-                        let whole = shape.children(depth, shape.parent(depth, position));
+                        let whole = shape.siblings(position);
                         (Owner::Subset(first + whole.start), whole.len() as f64, position - whole.start)
                     }
                 };

@@ -209,12 +209,7 @@ impl Bound<'_> {
     /// About the operations that it takes to find the log density.
     fn operations(&self) -> usize {
         let each = self.pieces.iter().map(|piece| {
-            let value = if let Role::Let { value, .. } = piece.statement.role {
-                value
-            } else {
-                piece.statement.density
-            };
-            piece.runs.len() * reachable_through(&[value], Expr::is_random).len()
+            piece.runs.len() * reachable_through(&[piece.statement.computed()], Expr::is_random).len()
         });
         each.sum()
     }

@@ -89,9 +89,7 @@ impl<'a, 'g> Starter<'a, 'g> {
                 let first = store.slots(unknown.region).start;
                 if let Some(ends) = rows.prior.sorted_between.map(|ends| ends.map(|end| store.values(end))) {
                     let shape = &posterior.bound.layouts[unknown.variable].shape;
-                    let whole = |row| {
-                        shape.children(shape.rank() - 1, shape.parent(shape.rank() - 1, at.position(row)))
-                    };
+                    let whole = |row| shape.siblings(at.position(row));
                     let leaders = (0..rows.rows).filter(|&row| whole(row).start == at.position(row));
                     subsets.extend(leaders.map(|row| {
                         (

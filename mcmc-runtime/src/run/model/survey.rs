@@ -120,20 +120,21 @@ fn survey<'g>(
             }
         }
         for &(piece, check) in checks {
-            let state = workspace.memory.state();
-            let (holds, subjects) =
-                (store.values_at(check.holds, state), store.values_at(check.subject.1, state));
+            let holds = store.values_at(check.holds, workspace.memory.state());
             // An identity is undefined where an index is out of range, which is a fault of its own.
             let fails = |holds: f64| holds == 0.0 || (holds.is_nan() && check.fault != Fault::Identity);
             let mut rows: Vec<_> = (0..piece.runs.len()).filter(|&row| fails(holds.at(row))).collect();
             // A long chain may still have impossible values. A row that changes with them proves nothing.
-            for _ in 0..MOST_REDRAWS {
-                if rows.is_empty() || impossible.iter().all(Vec::is_empty) {
-                    break;
+            if !rows.is_empty() && impossible.iter().any(|rows| !rows.is_empty()) {
+                let subjects = store.values_at(check.subject.1, workspace.memory.state());
+                for _ in 0..MOST_REDRAWS {
+                    redraw(&mut workspace, &impossible);
+                    let others = store.values_at(check.subject.1, workspace.memory.state());
+                    rows.retain(|&row| others.at(row).to_bits() == subjects.at(row).to_bits());
+                    if rows.is_empty() {
+                        break;
+                    }
                 }
-                redraw(&mut workspace, &impossible);
-                let others = store.values_at(check.subject.1, workspace.memory.state());
-                rows.retain(|&row| others.at(row).to_bits() == subjects.at(row).to_bits());
             }
             if let Some(&row) = rows.first() {
                 report((piece, check), row, workspace.memory.state())?;
@@ -159,11 +160,7 @@ fn scatter<'g>(
         let (low, high) = (low.at(row).max(high.at(row).min(0.0) - 1.0), high.at(row));
         state[store.slots(layout.unknowns).start + positions.position(row)] = match prior.measure {
             Measure::Counting => low + ((high - low + 1.0).min(MOST_VALUES) * rng.random::<f64>()).floor(),
-            Measure::Simplex => {
-                let depth = layout.shape.rank() - 1;
-                1.0 / layout.shape.children(depth, layout.shape.parent(depth, positions.position(row))).len()
-                    as f64
-            }
+            Measure::Simplex => 1.0 / layout.shape.siblings(positions.position(row)).len() as f64,
             _ => low + (high - low).min(2.0) * rng.random_range(0.1..0.9),
         };
     }

@@ -1,178 +1,17 @@
-//! Makes a table for each field of a model.
+//! Lays out the values of columns in the shape of a field.
 
-use super::cell::simplified;
-use super::coding::{Coding, Known, renumber};
-use super::sheet::{Cells, quoted};
-use super::{Data, Origin};
-use crate::data::axes::{Axes, Axis, Names};
+use super::{Filler, is_text};
+use crate::data::axes::{Axis, Names};
 use crate::data::{MISSING, Shape, Table};
 use crate::error::{Error, Result, refuse};
-use crate::fit::Header;
-use mcmc_core::expr::{Binary, Expr, Graph, Op, Source, reachable, reachable_through};
-use mcmc_core::ir::{Control, Field, Kind, Model, Role};
-
-struct Filler<'a> {
-    data: &'a Data,
-    fields: &'a [Field],
-    axes: Axes,
-    /// The fit that these data are new to.
-    fitted: Option<&'a Header>,
-    /// The groups that each axis runs over, where a column names them.
-    groups: Vec<(Axis, Coding)>,
-    names: Vec<Names>,
-}
-
-/// The tables of the struct's fields, and the names that came with them.
-pub fn fill(data: &Data, graph: &[u8], fitted: Option<&Header>) -> Result<(Vec<Table>, Vec<Names>)> {
-    let arena = Graph::default();
-    let model: Model<Expr> = Model::decode(graph, &arena);
-    let fields = &model.fields[..model.fields.iter().filter(|field| !field.is_constant).count()];
-    if let Some((name, _)) =
-        data.origins.iter().find(|(name, _)| fields.iter().all(|field| field.name != *name))
-    {
-        let known: Vec<_> = fields.iter().map(|field| &field.name[..]).collect();
-        return refuse(format!("the model has no field {name}; it has {}", known.join(", ")));
-    }
-    let mut filler =
-        Filler { data, fields, axes: Axes::of(&model), fitted, groups: Vec::new(), names: Vec::new() };
-    let origins: Vec<Option<Origin>> =
-        fields.iter().map(|field| filler.origin(field)).collect::<Result<_>>()?;
-    let mut tables = vec![None; fields.len()];
-    // Counts that are given help to tell indices from names, and those that are not come last.
-    for is_scalar in [true, false] {
-        if !is_scalar {
-            (0..fields.len()).try_for_each(|number| filler.find_groups(&model, number, &origins, &tables))?;
-        }
-        for (number, origin) in
-            origins.iter().enumerate().filter(|(k, _)| (fields[*k].rank == 0) == is_scalar)
-        {
-            tables[number] = origin.as_ref().map(|origin| filler.table(number, origin)).transpose()?;
-        }
-    }
-    let table = |(number, field): (usize, &Field)| {
-        let is_predicted = model.observed_fields().contains(&number);
-        tables[number].clone().or_else(|| filler.implied(number, &tables, is_predicted)).ok_or_else(|| {
-            let way = ["value", "column", "matrix"].get(field.rank).unwrap_or(&"pivot");
-            data.sheets[0].lacks(&field.name, &format!(". `Data::{way}` fills a field in another way"))
-        })
-    };
-    let tables = fields.iter().enumerate().map(table).collect::<Result<_>>()?;
-    let labelled = filler.groups.into_iter().filter(|(_, coding)| !coding.is_plain);
-    filler.names.extend(labelled.map(|(axis, Coding { column, names, .. })| Names { axis, column, names }));
-    Ok((tables, filler.names))
-}
+use crate::import::Origin;
+use crate::import::cell::simplified;
+use crate::import::coding::{Coding, Known};
+use crate::import::sheet::{Cells, quoted};
+use mcmc_core::ir::{Field, Kind};
 
 impl Filler<'_> {
-    fn origin(&self, field: &Field) -> Result<Option<Origin>> {
-        if let Some((_, origin)) = self.data.origins.iter().find(|(name, _)| *name == field.name) {
-            return Ok(Some(origin.clone()));
-        }
-        let found: Vec<_> =
-            self.data.sheets.iter().map(|sheet| sheet.find(&field.name)).collect::<Result<_>>()?;
-        Ok(found.iter().any(Option::is_some).then(|| Origin::Column(field.name.clone())))
-    }
-
-    fn earlier(&self, test: impl Fn(&Names) -> bool) -> Option<&[String]> {
-        self.fitted?.names.iter().find(|names| test(names)).map(|names| &names.names[..])
-    }
-
-    /// The length that the tables so far give an axis.
-    fn length(&self, axis: Axis, tables: &[Option<Table>]) -> Option<usize> {
-        self.axes.around(axis).into_iter().find_map(|other| match other {
-            Axis::Literal(_, length) => Some(length),
-            Axis::Count(field) => Some(tables.get(field as usize)?.as_ref()?.values[0] as usize),
-            Axis::OfField(field, depth) => {
-                tables.get(field as usize)?.as_ref()?.shape.extents().get(depth).copied()
-            }
-            _ => Some(self.groups.iter().find(|(known, _)| *known == other)?.1.names.len()),
-        })
-    }
-
-    fn find_groups(
-        &mut self,
-        model: &Model<Expr>,
-        number: usize,
-        origins: &[Option<Origin>],
-        tables: &[Option<Table>],
-    ) -> Result<()> {
-        let (field, axis) = (&self.fields[number], Axis::Values(number as u32));
-        match &origins[number] {
-            Some(Origin::Column(column)) if field.rank == 1 && field.kind == Kind::Integer => {
-                let around = self.axes.around(axis);
-                // An index of rows is no group.
-                if around.len() > 1 && !around.contains(&Axis::OfField(number as u32, 0)) {
-                    // Ordered classes index their cutpoints, which are one fewer.
-                    let count = |tables| {
-                        self.length(axis, tables).map(|length| length + usize::from(field.is_ordinal))
-                    };
-                    let fitted: Vec<_> =
-                        self.fitted.iter().flat_map(|fitted| fitted.data.iter().cloned().map(Some)).collect();
-                    let known = match (self.earlier(|names| names.axis == axis), self.fitted) {
-                        (Some(names), _) => Known::Names(names),
-                        (None, Some(_)) => Known::Plain(count(&fitted).unwrap_or(0)),
-                        (None, None) => Known::Count(count(tables)),
-                    };
-                    let column_of = |other: &Axis| match *other {
-                        Axis::Values(other) => match origins.get(other as usize)? {
-                            Some(Origin::Column(name)) => Some(&name[..]),
-                            _ => None,
-                        },
-                        _ => None,
-                    };
-                    let (cells, others): (_, Vec<_>) =
-                        (self.data.find(column)?.1, around[1..].iter().filter_map(column_of).collect());
-                    if field.is_ordinal
-                        && self.fitted.is_none()
-                        && self.data.levels_of(column).is_none()
-                        && is_text(cells)
-                    {
-                        return Err(Error::in_file(
-                            cells.path(),
-                            format!(
-                                "the classes of {column} are names, whose order is not known; give it by `Data::levels`"
-                            ),
-                        ));
-                    }
-                    let coding = Coding::shared(self.data, column, &others, known)?;
-                    let is_accepted = self.data.levels_of(column).is_some()
-                        || self.earlier(|names| names.axis == axis).is_some_and(renumber);
-                    if coding.is_numeric
-                        && renumber(&coding.names)
-                        && !is_accepted
-                        && is_a_quantity(model, number, &around)
-                    {
-                        let name = &field.name;
-                        return Err(Error::in_file(
-                            cells.path(),
-                            format!(
-                                "the values of {column} are numbered from 0 to serve as indices, but the model also computes with {name}; read the column into a second field for that, by `Data::column`"
-                            ),
-                        ));
-                    }
-                    self.groups.push((axis, coding));
-                }
-            }
-            Some(Origin::Pivot { keys, .. }) => {
-                for (depth, key) in keys.iter().enumerate() {
-                    let axis = Axis::OfField(number as u32, depth);
-                    let coding = Coding::new(
-                        self.data,
-                        key,
-                        self.earlier(|names| names.axis == axis).map_or(Known::Nothing, Known::Names),
-                    )?;
-                    self.groups.push((axis, coding));
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn coding(&self, axis: Axis) -> Option<&Coding> {
-        self.groups.iter().find(|(known, _)| *known == axis).map(|(_, coding)| coding)
-    }
-
-    fn table(&mut self, number: usize, origin: &Origin) -> Result<Table> {
+    pub(super) fn table(&mut self, number: usize, origin: &Origin) -> Result<Table> {
         let field = &self.fields[number];
         let table = match origin {
             Origin::Value(table) => table.clone(),
@@ -394,61 +233,6 @@ impl Filler<'_> {
         };
         Ok(Table { values: rows.into_iter().enumerate().map(value).collect::<Result<_>>()?, shape })
     }
-
-    /// A field that nothing fills: a count, or for a prediction, a placeholder or what the fit had.
-    fn implied(&self, number: usize, tables: &[Option<Table>], is_observed: bool) -> Option<Table> {
-        let (field, mut own) =
-            (&self.fields[number], self.axes.around(Axis::OfField(number as u32, 0)).into_iter());
-        let fitted = self.fitted.map(|fitted| fitted.data[number].clone());
-        match field.rank {
-            0 if field.kind == Kind::Integer => {
-                self.length(Axis::Count(number as u32), tables).map(|length| Table::of(&length)).or(fitted)
-            }
-            0 => fitted,
-            _ if own.any(|axis| self.coding(axis).is_some()) && !is_observed => fitted,
-            1 => fitted.filter(|_| is_observed).map(|_| {
-                Table::of(&vec![if field.is_optional { MISSING } else { 0.0 }; self.data.sheets[0].rows()])
-            }),
-            _ => None,
-        }
-    }
-}
-
-/// Whether a field that is not observed is read other than in an index, or beside another of its `kin`.
-fn is_a_quantity(model: &Model<Expr>, field: usize, kin: &[Axis]) -> bool {
-    let is_kin = |node: &Expr| match node.op() {
-        Op::Counter(tag) => kin.contains(&Axis::Counter(tag)),
-        Op::Element(Source::Field(other)) => kin.contains(&Axis::Values(other)),
-        _ => false,
-    };
-    let computes = |node: Expr| match node.op() {
-        Op::Element(_) | Op::Length(_) | Op::Missing(_) | Op::Binary(Binary::Within) => false,
-        Op::Binary(function) => !(function.is_comparison() && node.args().iter().all(is_kin)),
-        _ => true,
-    };
-    let controls = model.scopes.iter().flat_map(|scope| match scope.control {
-        Control::Loop { from, to, .. } => [from, to],
-        Control::When(condition) => [condition; 2],
-    });
-    let mut values: Vec<_> = model
-        .statements
-        .iter()
-        .map(|s| if let Role::Let { value, .. } = s.role { value } else { s.density })
-        .chain(controls)
-        .collect();
-    // An index may add and multiply positions; anything else in one is about the values.
-    let is_on_values = |node: &Expr| matches!(node.op(), Op::Binary(function) if function != Binary::Mul);
-    values.extend(reachable(&values).into_iter().filter(is_on_values));
-    !model.observed_fields().contains(&field)
-        && reachable_through(&values, computes)
-            .iter()
-            .any(|node| node.op() == Op::Element(Source::Field(field as u32)))
-}
-
-/// Whether a column is of names, and not of numbers with a slip among them.
-fn is_text(cells: Cells) -> bool {
-    let is_name = |text: &str| text.contains(char::is_alphabetic) && text.parse::<f64>().is_err();
-    cells.rows().filter_map(|row| cells.get(row)).all(is_name) && cells.numbers().is_err()
 }
 
 fn dummy(codes: &[f64], level: usize) -> Vec<f64> {
